@@ -1,0 +1,47 @@
+"""What every agent offers, and how one turns a time limit into a deadline."""
+
+import math
+import time
+from typing import NamedTuple, Protocol
+
+from go_rl.common.errors import InputError
+from go_rl.games import State
+
+
+class Agent(Protocol):
+    def get_move(self, state: State, time_limit: float | None = None) -> int:
+        """A legal action. `time_limit` is the most that this may take; on a clock, the seconds left."""
+
+
+class Clock(NamedTuple):
+    """Fischer time. An agent that defines `start_game(clock)` is given it before the first move."""
+
+    seconds: float
+    increment: float
+
+
+class Resignation(Exception):
+    """Raised by `get_move` instead of a move. Only outside engines resign."""
+
+
+def require_unfinished(state: State) -> None:
+    if state.is_terminal:
+        raise InputError("the game is over, so there is no move to choose")
+
+
+class TimedAgent:
+    """Base of the agents that can stop searching early."""
+
+    _clock: Clock | None = None
+
+    def start_game(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def _deadline(self, time_limit: float | None) -> float:
+        """When to stop, on `time.monotonic`, leaving room for the work in hand."""
+        if time_limit is None:
+            return math.inf
+        seconds = 0.8 * time_limit - 0.005
+        if self._clock:
+            seconds = min(seconds / 2, time_limit / 20 + 0.8 * self._clock.increment)
+        return time.monotonic() + seconds

@@ -1,0 +1,121 @@
+"""An outside program, spoken to in GTP, as an agent."""
+
+import contextlib
+import os
+import queue
+import shutil
+import subprocess
+import threading
+import time
+
+from go_rl.agents.base import Clock, Resignation, require_unfinished
+from go_rl.common.errors import InputError
+from go_rl.games import Game, Go, Move, State
+
+_PATIENCE = 600.0  # seconds for an answer off the clock
+
+
+def gnugo_command(game: Game, level: int, seed: int) -> list[str]:
+    """GNU Go under our rules. It must capture dead stones, since they are scored as they stand."""
+    program = shutil.which("gnugo", path=os.pathsep.join([*os.get_exec_path(), "/usr/games"]))
+    if program is None:
+        raise InputError("GNU Go is not installed: try `apt-get install gnugo` or `brew install gnu-go`")
+    rules = ["--chinese-rules", "--positional-superko", "--capture-all-dead"]
+    rules += ["--allow-suicide"] if getattr(game, "suicide", False) else []
+    return [program, "--mode", "gtp", *rules, "--level", str(level), "--seed", str(seed)]
+
+
+class EngineAgent:
+    def __init__(self, game: Game, command: list[str]) -> None:
+        if not isinstance(game, Go):
+            raise InputError(f"a GTP engine plays Go, not {game.kind}")
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                text=True,
+                errors="replace",
+            )
+        except OSError as error:
+            raise InputError(f"cannot start {command[0]}: {error.strerror}") from None
+        self._name = command[0]
+        self._clock: Clock | None = None
+        self._lines: queue.Queue[str | None] = queue.Queue()
+        threading.Thread(target=self._read, daemon=True).start()
+        self._known: tuple[Game, list[Move]] | None = None  # what the engine's board holds
+        try:
+            self._synchronise(game.initial_state())
+        except (InputError, TimeoutError):
+            self.close()
+            raise
+
+    def start_game(self, clock: Clock) -> None:
+        self._clock = clock
+        if self._ask("known_command kata-time_settings") == "true":
+            self._ask(f"kata-time_settings fischer {clock.seconds:g} {clock.increment:g}")
+        elif self._ask("known_command time_settings") == "true":
+            self._ask(f"time_settings {int(clock.seconds)} 0 0")  # Plain GTP has no increment.
+
+    def get_move(self, state: State, time_limit: float | None = None) -> int:
+        require_unfinished(state)
+        played, colour = self._synchronise(state), "bw"[state.to_play]
+        if self._clock and time_limit is not None and self._ask("known_command time_left") == "true":
+            self._ask(f"time_left {colour} {int(time_limit)} 0")
+        self._known = None
+        vertex = self._ask(f"genmove {colour}", _PATIENCE if time_limit is None else time_limit)
+        if vertex.lower() == "resign":
+            raise Resignation
+        action = state.game.action(vertex)
+        self._known = state.game, [*played, Move(state.to_play, action)]
+        return action
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+
+    def _synchronise(self, state: State) -> list[Move]:
+        game, wanted = state.game, [*state.setup, *state.moves]
+        if self._known and self._known[0] == game and wanted[: len(self._known[1])] == self._known[1]:
+            missing = wanted[len(self._known[1]) :]
+        else:
+            missing = wanted
+            for command in (f"boardsize {game.size}", "clear_board", f"komi {getattr(game, 'komi', 0):g}"):
+                self._ask(command)
+        for player, action in missing:
+            self._ask(f"play {'bw'[player]} {game.vertex(action)}")
+        self._known = game, wanted
+        return wanted
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                self._lines.put(line.strip())
+        self._lines.put(None)
+
+    def _ask(self, command: str, patience: float = _PATIENCE) -> str:
+        """The first line of the answer."""
+        deadline, answer = time.monotonic() + patience, ""
+        with contextlib.suppress(OSError, ValueError):  # A dead engine shows below, as the end of its output.
+            print(command, file=self._process.stdin, flush=True)
+        while True:
+            try:
+                line = self._lines.get(timeout=max(0, deadline - time.monotonic()))
+            except queue.Empty:
+                self.close()  # Its late answer would be taken for that to the next command.
+                raise TimeoutError(f"{self._name} did not answer {command!r} in time") from None
+            if line is None:
+                self._lines.put(None)
+                raise InputError(f"{self._name} exited without answering {command!r}")
+            if answer and not line:
+                break
+            if not answer and line.startswith(("=", "?")):
+                answer = line
+        if answer.startswith("?"):
+            raise InputError(f"{self._name} refused {command!r}: {answer[1:].strip()}")
+        return answer[1:].strip()

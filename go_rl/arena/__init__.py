@@ -1,0 +1,1 @@
+"""Private: matches between agents, and what their results mean."""

@@ -1,0 +1,27 @@
+"""Two networks play all their games at once: the quick way to compare checkpoints."""
+
+import numpy as np
+
+from go_rl.arena.openings import random_opening
+from go_rl.arena.statistics import Tally
+from go_rl.games import Game
+from go_rl.games.base import NO_ACTION
+from go_rl.search.evaluator import Evaluator
+from go_rl.search.tree import TreeSearch, playing_config
+
+
+def play_networks(
+    game: Game, first: Evaluator, second: Evaluator, games: int, visits: int, rng: np.random.Generator
+) -> Tally:
+    """The first network's results. Each pair of games shares two random moves. No visits means bare policies."""
+    states, colours = game.batch(games), np.arange(games) % 2
+    for pair in range(0, games, 2):
+        states.put(np.arange(games)[pair : pair + 2], random_opening(game, 2, rng).as_batch())
+    search = TreeSearch(game, games, playing_config(visits), rng)
+    for _ in range(game.move_cap):
+        actions = np.full(games, NO_ACTION)
+        for evaluator, sides in ((first, colours), (second, 1 - colours)):
+            if (rows := np.flatnonzero(~states.done & (states.to_play == sides))).size:
+                actions[rows] = search.search(states.take(rows), evaluator).actions
+        states.advance(actions)
+    return Tally.of((states.scores() * (1 - 2 * colours)).tolist())

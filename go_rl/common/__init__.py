@@ -1,0 +1,1 @@
+"""Private: what every layer may use. It imports no other layer."""

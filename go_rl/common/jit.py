@@ -1,0 +1,25 @@
+"""Compiling kernels with numba. `NUMBA_DISABLE_JIT=1` runs them as ordinary Python."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*_kernels.py"))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of a `*_kernels.py` file. It cannot allocate: callers pass in its outputs."""
+    # numba names its cache after the function, and overlooks a change to a callee in another file.
+    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
+    # Without numba's runtime, passing an array to a helper costs no reference counting.
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))

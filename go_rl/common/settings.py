@@ -1,0 +1,107 @@
+"""Turning users' text into checked, frozen dataclasses: for games, agents and configs alike."""
+
+import dataclasses
+import math
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from go_rl.common.errors import InputError, unknown
+from go_rl.common.files import PACKAGED
+
+Settings = TypeVar("Settings", bound=Any)
+Value = TypeVar("Value")
+
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+def within(default: Value, low: float, high: float = math.inf) -> Value:
+    """A dataclass field for a number from `low` to `high`."""
+    return dataclasses.field(default=default, metadata={"range": (low, high)})
+
+
+def one_of(default: str, *others: str) -> str:
+    """A dataclass field for one of a few words."""
+    return dataclasses.field(default=default, metadata={"choices": (default, *others)})
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """`{"a": {"b": 1}}` yields `("a.b", 1)`."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def as_table(settings: Any) -> dict[str, Any]:
+    """Every setting by its dotted key."""
+    return dict(flatten(dataclasses.asdict(settings)))
+
+
+def override(settings: Settings, changes: Mapping[str, Any], kind: str = "setting") -> Settings:
+    """A copy with values, or their text, put at dotted keys. Raises InputError for a bad key or value."""
+    keys = as_table(settings)
+    for key, value in changes.items():
+        if key not in keys:
+            raise unknown(kind, key, keys)
+        settings = _replace(settings, key.split("."), value, key)
+    return settings
+
+
+def _replace(settings: Settings, path: list[str], value: Any, key: str) -> Settings:
+    field = next(field for field in dataclasses.fields(settings) if field.name == path[0])
+    if len(path) > 1:
+        value = _replace(getattr(settings, field.name), path[1:], value, key)
+    else:
+        value = _checked(field, value, key)
+    return dataclasses.replace(settings, **{field.name: value})
+
+
+def _checked(field: dataclasses.Field, given: Any, key: str) -> Any:
+    kind: Any = field.type
+    try:
+        value = {"true": True, "false": False}[str(given).lower()] if kind is bool else kind(str(given))
+    except (KeyError, ValueError):
+        raise InputError(f"{key} must be {_KINDS[kind]}, not {given!r}") from None
+    if "range" in field.metadata:
+        low, high = field.metadata["range"]
+        if not low <= value <= high or value == math.inf:
+            bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise InputError(f"{key} must be {bounds}, not {given}")
+    if value not in field.metadata.get("choices", [value]):
+        raise unknown(key, value, field.metadata["choices"])
+    return value
+
+
+def parse_assignments(assignments: Sequence[str]) -> dict[str, str]:
+    """`["a=1"]` gives `{"a": "1"}`."""
+    for assignment in assignments:
+        if "=" not in assignment:
+            raise InputError(f"expected KEY=VALUE, not {assignment!r}")
+    pairs = (assignment.split("=", 1) for assignment in assignments)
+    return {key.strip(): value.strip() for key, value in pairs}
+
+
+def parse_name(text: str, kind: str, choices: Mapping[str, type[Settings]]) -> Settings:
+    """`"go:size=5"` gives `choices["go"](size=5)`, checked."""
+    name, _, options = text.partition(":")
+    if name not in choices:
+        raise unknown(kind, name, choices)
+    # Only a comma before the next key separates, so that a path may hold one.
+    assignments = re.split(r",(?=\s*\w+\s*=)", options) if options else []
+    return override(choices[name](), parse_assignments(assignments), f"{name} option")
+
+
+def read_config(name: str) -> dict[str, Any]:
+    """The settings of a TOML file, or of the packaged preset of that name, by dotted key."""
+    presets = {path.stem: path for path in (PACKAGED / "configs").glob("*.toml")}
+    path = Path(name) if Path(name).is_file() else presets.get(name)
+    if path is None:
+        raise InputError(f"no config file or preset {name!r}: the presets are {', '.join(sorted(presets))}")
+    try:
+        return dict(flatten(tomllib.loads(path.read_text(encoding="utf-8-sig"))))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

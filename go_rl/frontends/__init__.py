@@ -1,0 +1,1 @@
+"""Private: the ways in which people and other programs play an agent."""

@@ -1,0 +1,166 @@
+"""One Go board: placing stones, capturing, and counting area.
+
+A board is int16 [FIELDS, cells]. Its rows are `width = size + 1` cells long and an edge surrounds them, so
+the neighbours of any point lie at -1, +1, -width and +width. Chains and their liberties are kept up to date.
+"""
+
+import numpy as np
+
+from go_rl.common.jit import kernel
+
+EMPTY, BLACK, WHITE, EDGE = 0, 1, 2, 3  # a player's colour is the player plus one
+
+COLOUR = 0
+HEAD = 1  # the cell that stands for this stone's chain; 0, an edge cell, where there is no stone
+NEXT = 2  # the next stone of the chain, in a ring
+LIBERTIES = 3  # of the chain, at its head
+STONES = 4  # in the chain, at its head
+HELD = 5  # the colours that have ever stood here, as bits
+FIELDS = 6
+
+# A position's hash is the exclusive or of one random number for each stone.
+ZOBRIST = np.random.default_rng(0).integers(0, 2**63, size=(3, 21 * 20 + 1), dtype=np.int64)
+
+
+@kernel
+def cell_of(action: int, width: int) -> int:
+    return action + action // (width - 1) + width + 1
+
+
+@kernel
+def action_of(cell: int, width: int) -> int:
+    return cell - cell // width - width
+
+
+@kernel
+def neighbours(cell: int, width: int) -> tuple[int, int, int, int]:
+    return cell - width, cell - 1, cell + 1, cell + width
+
+
+@kernel
+def opponent(colour: int) -> int:
+    return BLACK + WHITE - colour
+
+
+@kernel
+def liberties(board: np.ndarray, stone: int) -> int:
+    return board[LIBERTIES, board[HEAD, stone]]
+
+
+@kernel
+def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, int, int]:
+    """The heads of the neighbouring chains, each once, with 0 in the other places."""
+    below, left = board[HEAD, cell - width], board[HEAD, cell - 1]
+    right, above = board[HEAD, cell + 1], board[HEAD, cell + width]
+    return (
+        np.int64(below),
+        np.int64(0 if left == below else left),
+        np.int64(0 if right in (below, left) else right),
+        np.int64(0 if above in (below, left, right) else above),
+    )  # type: ignore[return-value]
+
+
+@kernel
+def touches(board: np.ndarray, cell: int, head: int, width: int) -> bool:
+    heads = board[HEAD]
+    return head in (heads[cell - width], heads[cell - 1], heads[cell + 1], heads[cell + width])
+
+
+@kernel
+def chain_hash(board: np.ndarray, head: int) -> int:
+    result, stone = 0, head
+    for _ in range(board[STONES, head]):
+        result ^= ZOBRIST[board[COLOUR, head], stone]
+        stone = board[NEXT, stone]
+    return result
+
+
+@kernel
+def _merge(board: np.ndarray, large: int, small: int, width: int) -> None:
+    if board[STONES, large] < board[STONES, small]:
+        large, small = small, large
+    stone = small
+    for _ in range(board[STONES, small]):
+        for cell in neighbours(stone, width):
+            if board[COLOUR, cell] == EMPTY and not touches(board, cell, large, width):
+                board[LIBERTIES, large] += 1
+        board[HEAD, stone] = large
+        stone = board[NEXT, stone]
+    board[NEXT, large], board[NEXT, small] = board[NEXT, small], board[NEXT, large]
+    board[STONES, large] += board[STONES, small]
+
+
+@kernel
+def _remove(board: np.ndarray, head: int, width: int) -> int:
+    change, stone = chain_hash(board, head), head
+    for _ in range(board[STONES, head]):
+        board[COLOUR, stone], board[HEAD, stone] = EMPTY, 0
+        for chain in chains_beside(board, stone, width):
+            if chain:
+                board[LIBERTIES, chain] += 1
+        stone = board[NEXT, stone]
+    return change
+
+
+@kernel
+def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
+    """Put a stone on an empty point, capture, and remove it if it is suicide. Returns the hash's change."""
+    chains = chains_beside(board, cell, width)
+    board[COLOUR, cell], board[HEAD, cell], board[NEXT, cell] = colour, cell, cell
+    board[STONES, cell], board[LIBERTIES, cell] = 1, 0
+    board[HELD, cell] |= colour
+    for neighbour in neighbours(cell, width):
+        board[LIBERTIES, cell] += board[COLOUR, neighbour] == EMPTY
+    change = ZOBRIST[colour, cell]
+    for chain in chains:
+        if chain:
+            board[LIBERTIES, chain] -= 1
+            if board[COLOUR, chain] == colour:
+                _merge(board, chain, int(board[HEAD, cell]), width)
+            elif board[LIBERTIES, chain] == 0:
+                change ^= _remove(board, chain, width)
+    if liberties(board, cell) == 0:
+        change ^= _remove(board, np.int64(board[HEAD, cell]), width)  # type: ignore[arg-type]
+    return change
+
+
+@kernel
+def breathes(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
+    """Would a stone on this empty point have a liberty, once it has captured?"""
+    for neighbour in neighbours(cell, width):
+        other = board[COLOUR, neighbour]
+        if other == EMPTY or (other != EDGE and (liberties(board, neighbour) > 1) == (other == colour)):
+            return True
+    return False
+
+
+@kernel
+def is_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
+    """Is this empty point surrounded by a single chain of this colour?"""
+    head = max(board[HEAD, cell - 1], board[HEAD, cell + 1])
+    for neighbour in neighbours(cell, width):
+        if board[COLOUR, neighbour] != EDGE and board[HEAD, neighbour] != head:
+            return False
+    return board[COLOUR, head] == colour
+
+
+@kernel
+def find_area(board: np.ndarray, reach: np.ndarray, width: int) -> int:
+    """Black's area minus White's. Fills int16 [cells] with the colours that each point reaches, as bits."""
+    last = len(reach) - width - 1
+    for cell in range(len(reach)):
+        reach[cell] = board[COLOUR, cell] % EDGE
+    changed = True
+    while changed:
+        changed = False
+        # Sweeping both ways spreads a colour across any ordinary region in a round or two.
+        for sweep in (range(width + 1, last + 1, 1), range(last, width, -1)):
+            for cell in sweep:
+                if board[COLOUR, cell] == EMPTY:
+                    seen = reach[cell - width] | reach[cell - 1] | reach[cell + 1] | reach[cell + width]
+                    changed |= seen != reach[cell]
+                    reach[cell] = seen
+    lead = 0
+    for colours in reach:
+        lead += int(colours == BLACK) - int(colours == WHITE)
+    return lead

@@ -1,0 +1,158 @@
+"""Batches of Go games: whose turn it is, what is legal, and what has gone before.
+
+A game is a row of `boards` int16 [B, FIELDS, cells], `status` int64 [B, STATUS] and `history` int64
+[B, capacity], which holds the hash of the position before each move and then of the present one.
+"""
+
+import numpy as np
+
+from go_rl.common.jit import kernel
+from go_rl.games.chain_kernels import (
+    BLACK,
+    COLOUR,
+    EMPTY,
+    HELD,
+    LIBERTIES,
+    WHITE,
+    ZOBRIST,
+    breathes,
+    cell_of,
+    chain_hash,
+    chains_beside,
+    find_area,
+    is_eye,
+    place,
+)
+
+TO_PLAY = 0
+PASSES = 1  # in a row
+TURN = 2  # moves made so far
+RECENT = 3  # the cells of the last three moves, newest first; 0 for a pass or none
+STATUS = 6
+
+LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
+
+
+@kernel
+def _judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool) -> int:
+    if board[COLOUR, cell] != EMPTY:
+        return OCCUPIED
+    lives = breathes(board, cell, colour, width)
+    if lives and not board[HELD, cell] & colour:
+        return LEGAL  # No earlier position had this stone, so none can repeat.
+    after = history[turn] ^ ZOBRIST[colour, cell] if lives else history[turn]
+    for chain in chains_beside(board, cell, width):
+        if chain and board[LIBERTIES, chain] == 1 and (board[COLOUR, chain] != colour) == lives:
+            after ^= chain_hash(board, chain)
+    if not lives and (not suicide or after == history[turn]):
+        return SUICIDE
+    for earlier in range(turn - 1, -1, -1):
+        if history[earlier] == after:
+            return KO if earlier == turn - 1 else SUPERKO
+    return LEGAL
+
+
+@kernel
+def _play(board: np.ndarray, status: np.ndarray, history: np.ndarray, action: int, width: int) -> None:
+    cell = 0 if action == (width - 1) ** 2 else cell_of(action, width)
+    change = place(board, cell, status[TO_PLAY] + 1, width) if cell else 0
+    history[status[TURN] + 1] = history[status[TURN]] ^ change
+    status[TURN] += 1
+    status[TO_PLAY] ^= 1
+    status[PASSES] = 0 if cell else status[PASSES] + 1
+    status[RECENT], status[RECENT + 1], status[RECENT + 2] = cell, status[RECENT], status[RECENT + 1]
+
+
+@kernel
+def give_turn(status: np.ndarray, player: int) -> None:
+    """Let a player move, even out of turn or after the end."""
+    status[PASSES] = min(status[PASSES], 1) if player == status[TO_PLAY] else 0
+    status[TO_PLAY] = player
+
+
+@kernel
+def fill_legal(
+    boards: np.ndarray, status: np.ndarray, history: np.ndarray, width: int, suicide: bool, legal: np.ndarray
+) -> None:
+    """Set the legal moves in bool [B, A], which starts false."""
+    for game in range(len(boards)):
+        if status[game, PASSES] >= 2:
+            continue
+        board, hashes, turn, colour = (boards[game], history[game], status[game, TURN], status[game, TO_PLAY] + 1)
+        action = 0
+        for row in range(1, width):
+            for cell in range(row * width + 1, (row + 1) * width):
+                if board[COLOUR, cell] == EMPTY:
+                    legal[game, action] = _judge(board, hashes, turn, cell, colour, width, suicide) == LEGAL
+                action += 1
+        legal[game, action] = True
+
+
+@kernel
+def first_illegal(
+    boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int, suicide: bool
+) -> tuple[int, int]:
+    """The first game whose action is illegal and the verdict on it, or LEGAL as the verdict."""
+    for game, action in enumerate(actions):
+        if 0 <= action < (width - 1) ** 2:
+            turn, colour = status[game, TURN], status[game, TO_PLAY] + 1
+            verdict = _judge(boards[game], history[game], turn, cell_of(action, width), colour, width, suicide)
+            if verdict != LEGAL:
+                return game, verdict
+    return 0, LEGAL
+
+
+@kernel
+def advance(boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int) -> None:
+    for game, action in enumerate(actions):
+        if action >= 0:
+            _play(boards[game], status[game], history[game], action, width)
+
+
+@kernel
+def replay(
+    boards: np.ndarray,
+    status: np.ndarray,
+    history: np.ndarray,
+    moves: np.ndarray,
+    firsts: np.ndarray,
+    counts: np.ndarray,
+    width: int,
+) -> int:
+    """See `Batch.replay`. Stops at a move on an occupied point and returns its index, or else -1."""
+    for game in range(len(boards)):
+        end = firsts[game] + counts[game]
+        for index in range(firsts[game], end):
+            action = np.int64(moves[index, 1])
+            if action < (width - 1) ** 2 and boards[game, COLOUR, cell_of(action, width)] != EMPTY:
+                return index
+            give_turn(status[game], moves[index, 0])
+            _play(boards[game], status[game], history[game], action, width)
+        give_turn(status[game], moves[end, 0])
+    return -1
+
+
+@kernel
+def fill_ownership(boards: np.ndarray, width: int, reach: np.ndarray, ownership: np.ndarray) -> None:
+    """Fill int8 [B, S * S] with 1 for Black's area and -1 for White's. `reach` is scratch space."""
+    for game in range(len(boards)):
+        find_area(boards[game], reach, width)
+        for action in range(ownership.shape[1]):
+            colours = reach[cell_of(action, width)]
+            ownership[game, action] = int(colours == BLACK) - int(colours == WHITE)
+
+
+@kernel
+def drop_pointless(boards: np.ndarray, status: np.ndarray, width: int, mask: np.ndarray) -> None:
+    """Strike from a legal mask the filling of one's own eyes, and a first pass in the opening."""
+    points = (width - 1) ** 2
+    for game in range(len(boards)):
+        board, colour, choices, action = boards[game], status[game, TO_PLAY] + 1, 0, 0
+        for row in range(1, width):
+            for cell in range(row * width + 1, (row + 1) * width):
+                if mask[game, action] and is_eye(board, cell, colour, width):
+                    mask[game, action] = False
+                choices += mask[game, action]
+                action += 1
+        if choices > points // 2 and status[game, PASSES] == 0:
+            mask[game, points] = False

@@ -1,0 +1,106 @@
+"""The policy-value network: a small residual tower."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from go_rl.common.settings import within
+from go_rl.games import Game
+from go_rl.games.base import PLANE_UNIT
+
+
+@dataclass(frozen=True)
+class NetworkConfig:
+    blocks: int = within(4, 1, 64)
+    channels: int = within(32, 4, 512)
+    policy: bool = True
+
+
+class Outputs(NamedTuple):
+    """All for the player to move."""
+
+    logits: Tensor  # [B, A]
+    reply_logits: Tensor  # [B, A]: the other player's answer, learned only because it teaches the trunk
+    value_logits: Tensor  # [B]: of winning
+    margins: Tensor  # [B] in [-1, 1]
+    ownership_logits: Tensor  # [B, S * S]: of owning each point at the end
+
+    @property
+    def values(self) -> Tensor:
+        """[B] in [-1, 1]."""
+        return torch.tanh(self.value_logits / 2)
+
+
+def _convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
+    return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs))
+
+
+class Block(nn.Module):
+    """A residual block. A pooling one also tells every point about the whole board."""
+
+    def __init__(self, channels: int, pooling: bool) -> None:
+        super().__init__()
+        self.first, self.second = _convolution(channels, channels), _convolution(channels, channels)
+        self.broadcast = nn.Conv2d(channels, channels, 1) if pooling else None
+
+    def forward(self, features: Tensor) -> Tensor:
+        inner = self.first(features).relu_()
+        if self.broadcast is not None:
+            features = features + self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
+        return (self.second(inner) + features).relu_()
+
+
+class Network(nn.Module):
+    def __init__(self, game: Game, config: NetworkConfig) -> None:
+        super().__init__()
+        self.game, self.config = game, config
+        channels = config.channels
+        self.trunk = nn.Sequential(
+            _convolution(game.num_planes, channels),
+            nn.ReLU(inplace=True),
+            *(Block(channels, pooling=index % 3 == 1) for index in range(config.blocks)),
+            _convolution(channels, channels, kernel=1),
+            nn.ReLU(inplace=True),
+        )
+        self.point_head = nn.Linear(channels, 3)  # move, reply, ownership
+        self.board_head = nn.Sequential(
+            nn.Linear(channels, 2 * channels),
+            nn.ReLU(),
+            nn.Linear(2 * channels, 4),  # pass, pass in reply, value, margin
+        )
+        for name, parameter in self.named_parameters():
+            # Equal biases are merged on export, and ONNX Runtime then leaves their layers in float.
+            if name.endswith("1.bias"):
+                nn.init.normal_(parameter, std=0.01)
+            if name.endswith("second.1.weight"):  # Each block starts close to doing nothing.
+                nn.init.constant_(parameter, 0.3)
+
+    def forward(self, planes: Tensor) -> Outputs:
+        """From float [B, P, S, S] observations."""
+        features = self.trunk(planes).permute(0, 2, 3, 1).flatten(1, 2)  # [B, S * S, channels]
+        points, board = self.point_head(features).float(), self.board_head(features.mean(dim=1)).float()
+        passes = self.game.num_actions - self.game.size**2
+        logits = torch.cat([points[..., 0], board[:, :passes]], dim=1)
+        replies = torch.cat([points[..., 1], board[:, 1 : 1 + passes]], dim=1)
+        if not self.config.policy:
+            logits = torch.zeros_like(logits)
+        return Outputs(logits, replies, board[:, 2], torch.tanh(board[:, 3]), points[..., 2])
+
+
+def observations(planes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+    """int8 [B, P, S, S] planes as the network's input, in the layout that convolutions like."""
+    return planes.to(dtype, memory_format=torch.channels_last) / PLANE_UNIT
+
+
+class SearchView(nn.Module):
+    """The network as search uses it: from int8 planes to a packed `Evaluation`."""
+
+    def __init__(self, network: Network, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
+        self.network, self.dtype = network, dtype
+
+    def forward(self, planes: Tensor) -> Tensor:
+        outputs = self.network(observations(planes, self.dtype))
+        return torch.cat([outputs.logits, outputs.values[:, None], outputs.margins[:, None]], dim=1)

@@ -1,0 +1,1 @@
+"""Private: the game record, and SGF in and out."""

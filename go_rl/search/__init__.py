@@ -1,0 +1,1 @@
+"""Private: game search. It sees a game and an evaluator, never Go or torch."""

@@ -1,0 +1,1 @@
+"""Private: datasets, the learner, runs, and the two ways to train."""

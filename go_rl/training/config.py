@@ -1,0 +1,54 @@
+"""Every setting of a run, and the defaults that follow the game, the hardware and the time."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import torch
+
+from go_rl.common.settings import override, within
+from go_rl.games import Game
+from go_rl.nets.hardware import cores
+from go_rl.nets.model import NetworkConfig
+from go_rl.search.tree import SearchConfig
+from go_rl.training.learner import LearnerConfig
+from go_rl.training.selfplay import SelfPlayConfig
+
+Kind = Literal["supervised", "self-play"]
+
+
+@dataclass(frozen=True)
+class Config:
+    """docs/configuration.md explains each setting."""
+
+    device: str = "auto"
+    steps: int = within(0, 0)
+    validation_share: float = within(0.02, 0, 0.5)
+    network: NetworkConfig = field(default_factory=NetworkConfig)
+    learner: LearnerConfig = field(default_factory=LearnerConfig)
+    search: SearchConfig = field(default_factory=SearchConfig)
+    selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
+
+
+def default_config(kind: Kind, game: Game, minutes: float, device: torch.device) -> Config:
+    """The more that can be computed for each point of the board, the larger the network."""
+    on_gpu = device.type != "cpu"
+    effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
+    effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
+    blocks, channels = (3, 32) if effort < 60 else (4, 48) if effort < 600 else (6, 64)
+    changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
+    if game.size <= 5:
+        changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
+    if kind == "supervised":
+        changes |= {"learner.decay_share": 0.8}
+    if on_gpu:
+        changes |= {
+            "learner.batch_size": 2048,
+            "learner.muon_rate": 0.01,
+            "search.simulations": 31,
+            "search.candidates": 8,
+            "selfplay.games": 512,
+            "selfplay.threads": max(1, cores() // 4) if device.type == "cuda" else 1,
+            "selfplay.window_minimum": 200_000,
+            "selfplay.window_maximum": 3_000_000,
+        }
+    return override(Config(), changes)
