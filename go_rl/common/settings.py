@@ -44,20 +44,21 @@ def as_table(settings: Any) -> dict[str, Any]:
 def override(settings: Settings, changes: Mapping[str, Any], kind: str = "setting") -> Settings:
     """A copy with values, or their text, put at dotted keys. Raises InputError for a bad key or value."""
     keys = as_table(settings)
-    for key, value in changes.items():
+    for key in changes:
         if key not in keys:
             raise unknown(kind, key, keys)
-        settings = _replace(settings, key.split("."), value, key)
-    return settings
+    return _replace(settings, changes, "")
 
 
-def _replace(settings: Settings, path: list[str], value: Any, key: str) -> Settings:
-    field = next(field for field in dataclasses.fields(settings) if field.name == path[0])
-    if len(path) > 1:
-        value = _replace(getattr(settings, field.name), path[1:], value, key)
-    else:
-        value = _checked(field, value, key)
-    return dataclasses.replace(settings, **{field.name: value})
+def _replace(settings: Settings, changes: Mapping[str, Any], prefix: str) -> Settings:
+    values = {}
+    for field in dataclasses.fields(settings):
+        key, old = prefix + field.name, getattr(settings, field.name)
+        if dataclasses.is_dataclass(old):
+            values[field.name] = _replace(old, changes, key + ".")
+        elif key in changes:
+            values[field.name] = _checked(field, changes[key], key)
+    return dataclasses.replace(settings, **values)
 
 
 def _checked(field: dataclasses.Field, given: Any, key: str) -> Any:

@@ -16,6 +16,10 @@ class TicTacToe(Game):
     line: int = within(3, 2, 19)  # stones in a row that win
     diagonals: bool = True
 
+    def __post_init__(self) -> None:
+        if self.line > self.size:
+            raise InputError(f"a line of {self.line} does not fit on a board of size {self.size}")
+
     @property
     def num_actions(self) -> int:
         return self.size**2
@@ -27,8 +31,6 @@ class TicTacToe(Game):
     @cached_property
     def lines(self) -> np.ndarray:
         """int [lines, line]: the points of every winning line."""
-        if self.line > self.size:
-            raise InputError(f"a line of {self.line} does not fit on a board of size {self.size}")
         directions = [(0, 1), (1, 0), (1, 1), (1, -1)][: 4 if self.diagonals else 2]
         reach = self.line - 1
         return np.array([

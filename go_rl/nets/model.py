@@ -68,7 +68,7 @@ class Network(nn.Module):
         self.board_head = nn.Sequential(
             nn.Linear(channels, 2 * channels),
             nn.ReLU(),
-            nn.Linear(2 * channels, 4),  # pass, pass in reply, value, margin
+            nn.Linear(2 * channels, 5),  # pass, pass in reply, and three terms of the value
         )
         for name, parameter in self.named_parameters():
             # Equal biases are merged on export, and ONNX Runtime then leaves their layers in float.
@@ -78,7 +78,7 @@ class Network(nn.Module):
                 nn.init.constant_(parameter, 0.3)
 
     def forward(self, planes: Tensor) -> Outputs:
-        """From float [B, P, S, S] observations."""
+        """From float [B, P, S, S] observations, of a board of any size."""
         features = self.trunk(planes).permute(0, 2, 3, 1).flatten(1, 2)  # [B, S * S, channels]
         points, board = self.point_head(features).float(), self.board_head(features.mean(dim=1)).float()
         passes = self.game.num_actions - self.game.size**2
@@ -86,7 +86,12 @@ class Network(nn.Module):
         replies = torch.cat([points[..., 1], board[:, 1 : 1 + passes]], dim=1)
         if not self.config.policy:
             logits = torch.zeros_like(logits)
-        return Outputs(logits, replies, board[:, 2], torch.tanh(board[:, 3]), points[..., 2])
+        # A game has one winner but many points, so ownership is learned long before value. The value and the
+        # margin therefore start from the count of expected ownership, and the head only corrects it.
+        offset, sharpness, correction = board[:, 2], board[:, 3], board[:, 4]
+        lead = torch.tanh(points[..., 2] / 2).sum(dim=1) / planes.shape[-1] + offset
+        value_logits = lead * nn.functional.softplus(sharpness + 1) + correction
+        return Outputs(logits, replies, value_logits, torch.tanh(lead / 2), points[..., 2])
 
 
 def observations(planes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:

@@ -20,13 +20,13 @@ from go_rl.search.evaluator import Evaluator
 @dataclass(frozen=True)
 class SearchConfig:
     rule: str = one_of("gumbel", "puct")
-    simulations: int = within(15, 1, 100_000)
+    simulations: int = within(11, 1, 100_000)
     exploration: float = within(1.1, 0)
     first_play_reduction: float = within(0.2, 0)
     margin_weight: float = within(0.2, 0, 1)
     prior_temperature: float = within(1.0, 0.1, 100)
     candidates: int = within(6, 1)
-    value_scale: float = within(0.3, 0)
+    value_scale: float = within(2.0, 0)
     noise_share: float = within(0.25, 0, 1)
     noise_concentration: float = within(10.0, 0.01)
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -19,10 +19,10 @@ ROUND_SECONDS = 0.5
 _ROUNDS_AHEAD = 3  # An actor has work waiting, so it plays on while the learner is busy.
 
 
-@cache
+@lru_cache(maxsize=1)
 def _actor(game: Game, config: Config, seed: tuple[int, ...]) -> Actor:
     torch.set_num_threads(1)
-    return Actor(game, config, np.random.SeedSequence(seed))
+    return Actor(game, config, np.random.SeedSequence([*seed, game.size]))
 
 
 def _play(game: Game, config: Config, seed: tuple[int, ...], weights: Weights | None) -> Harvest:
@@ -30,16 +30,20 @@ def _play(game: Game, config: Config, seed: tuple[int, ...], weights: Weights | 
 
 
 class ActorPool:
-    def __init__(self, processes: list[Executor], game: Game, config: Config, seed: tuple[int, ...]) -> None:
-        self._processes, self._game, self._config, self._seed = processes, game, config, seed
+    def __init__(self, processes: list[Executor], config: Config, seed: tuple[int, ...]) -> None:
+        self._processes, self._config, self._seed = processes, config, seed
+        self.game: Game | None = None
         self._unsent: dict[int, Weights] = {}
         self._rounds: dict[Future[Harvest], int] = {}
 
-    def publish(self, weights: Weights) -> None:
+    def publish(self, game: Game, weights: Weights) -> None:
+        """Call it before the first `collect`. A new game makes the actors drop their unfinished ones."""
+        self.game = game
         self._unsent = dict.fromkeys(range(len(self._processes)), weights)
 
     def collect(self, patience: float) -> Harvest:
         """What has been played since the last call, waiting up to `patience` seconds for something."""
+        assert self.game is not None
         try:
             done, _ = wait(self._rounds, patience, FIRST_COMPLETED)
             harvests = [future.result() for future in done]
@@ -47,13 +51,13 @@ class ActorPool:
             for index, process in enumerate(self._processes):
                 for _ in range(_ROUNDS_AHEAD - list(self._rounds.values()).count(index)):
                     seed, weights = (*self._seed, index), self._unsent.pop(index, None)
-                    self._rounds[process.submit(_play, self._game, self._config, seed, weights)] = index
+                    self._rounds[process.submit(_play, self.game, self._config, seed, weights)] = index
         except BrokenProcessPool:
             raise InputError("an actor's process died, perhaps for lack of memory; the same command resumes") from None
         return merge(harvests)
 
 
 @contextlib.contextmanager
-def local_actors(count: int, game: Game, config: Config, seed: tuple[int, ...]) -> Iterator[ActorPool]:
+def local_actors(count: int, config: Config, seed: tuple[int, ...]) -> Iterator[ActorPool]:
     with contextlib.ExitStack() as stack:
-        yield ActorPool([stack.enter_context(workers(1)) for _ in range(count)], game, config, seed)
+        yield ActorPool([stack.enter_context(workers(1)) for _ in range(count)], config, seed)

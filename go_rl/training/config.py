@@ -29,7 +29,12 @@ class Config:
     selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
 
 
-def default_config(kind: Kind, game: Game, minutes: float, device: torch.device) -> Config:
+def default_actors(device: torch.device) -> int:
+    """On a CPU, half of the cores play and the others learn."""
+    return max(1, cores() // 2 if device.type == "cpu" else cores() // 5)
+
+
+def default_config(kind: Kind, game: Game, minutes: float, device: torch.device, from_nothing: bool) -> Config:
     """The more that can be computed for each point of the board, the larger the network."""
     on_gpu = device.type != "cpu"
     effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
@@ -40,6 +45,8 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device)
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
         changes |= {"learner.decay_share": 0.8}
+    if kind == "self-play" and from_nothing and minutes >= 1:
+        changes |= {"selfplay.small_share": 0.4}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,

@@ -102,8 +102,8 @@ class Dataset:
         if len(self) <= positions:
             return
         position = self.positions_added - positions
-        game = int(columns["game"][position])
-        columns["move"].first = int(columns["first_move"][game])
+        game = int(columns["game"][position]) if positions else self.games_added
+        columns["move"].first = int(columns["first_move"][game]) if positions else columns["move"].end
         for name in ("first_move", "start", "lead", "ownership"):
             columns[name].first = game
         for name in ("game", "turn", "value", "policy"):

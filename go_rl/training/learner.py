@@ -1,6 +1,7 @@
 """The one learner: losses, optimisers, the schedule and averaged weights."""
 
 import copy
+import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -72,20 +73,20 @@ class Learner:
         self._bf16 = has_fast_bf16(device)
         self._recent: list[dict[str, Tensor]] = []
 
-    def batches(self, dataset: Dataset, picks: Iterable[np.ndarray]) -> Iterator[Samples]:
-        """Augmented samples for each array of indices. Threads build them ahead of a GPU."""
+    def batches(self, picks: Iterable[tuple[Dataset, np.ndarray]]) -> Iterator[Samples]:
+        """Augmented samples for each dataset and indices. Threads build them ahead of a GPU."""
 
-        def build(indices: np.ndarray) -> Samples:
+        def build(dataset: Dataset, indices: np.ndarray) -> Samples:
             return augment(dataset.samples(indices), dataset.game.size)
 
         if self.device.type == "cpu":
-            yield from map(build, picks)
+            yield from itertools.starmap(build, picks)
             return
         threads = min(6, cores())
         with ThreadPoolExecutor(threads) as pool:
             pending: deque[Future[Samples]] = deque()
-            for indices in picks:
-                pending.append(pool.submit(build, indices))
+            for pick in picks:
+                pending.append(pool.submit(build, *pick))
                 if len(pending) > threads:
                     yield pending.popleft().result()
             yield from (future.result() for future in pending)

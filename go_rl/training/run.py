@@ -88,7 +88,8 @@ class Run:
         if self.saved:
             base = override(Config(), self.saved["config"])
         else:
-            base = default_config(self._kind, game, self.minutes, find_device(asked.get("device", "auto")))
+            device = find_device(override(Config(), asked).device)
+            base = default_config(self._kind, game, self.minutes, device, from_nothing=self._initial is None)
             base = dataclasses.replace(base, network=self._initial.config) if self._initial else base
         self.config = override(base, asked)
         before = as_table(base)

@@ -13,7 +13,9 @@ from go_rl.search.tree import SearchConfig, TreeSearch
 
 @dataclass(frozen=True)
 class SelfPlayConfig:
-    games: int = within(32, 1)
+    first_size: int = within(5, 2, 19)
+    small_share: float = within(0.0, 0, 1)
+    games: int = within(64, 1)
     threads: int = within(1, 1)
     quick_simulations: int = within(3, 1)
     full_share: float = within(1.0, 0.01, 1)

@@ -38,7 +38,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
         torch.set_num_threads(cores() if learner.device.type == "cpu" else 1)
         picks = _shuffled(len(training), learner.config.batch_size, learner.samples_seen, run.seed)
         with run.sitting():
-            for samples in learner.batches(training, picks):
+            for samples in learner.batches((training, indices) for indices in picks):
                 learner.step(samples, run.progress)
                 if not run.going:
                     break

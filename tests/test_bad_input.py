@@ -1,0 +1,54 @@
+import shlex
+
+import pytest
+
+CASES = {
+    "train-supervised --run {run} --data {tmp}/missing": "no such file or folder",
+    "train-supervised --run {run} --data {tmp}/junk.sgf": "no usable game",
+    "train-supervised --run {run} --data {games} --game go:size=7": "the board is not 7x7",
+    "train-supervised --run {run} --data {games} --game tictactoe": "games of Go",
+    "train-supervised --run {run} --data {games} --minutes 0.00001": "give more --minutes",
+    "train-supervised --run {tmp} --data {games}": "is not empty",
+    "train-supervised --run {tmp}/junk.sgf --data {games}": "junk.sgf",
+    "train-selfplay --run {run} --set learner.batchsize=8": "did you mean 'learner.batch_size'",
+    "train-selfplay --run {run} --config {tmp}/misspelt.toml": "unknown setting 'serch.rule'",
+    "train-selfplay --run {run} --config {tmp}/junk.sgf": "not valid TOML",
+    "train-selfplay --run {run} --config missing.toml": "no config file or preset",
+    "train-selfplay --run {run} --set search.rule=best": "choose from gumbel, puct",
+    "train-selfplay --run {run} --set search.simulations=0": "from 1 to",
+    "train-selfplay --run {run} --set steps=1.5": "a whole number",
+    "train-selfplay --run {run} --set device=abacus": "not available",
+    "train-selfplay --run {run} --minutes -1": "above 0",
+    "train-selfplay --run {run} --init {five} --game go": "made for 5x5 go, not for 9x9 go",
+    "train-selfplay --run {run} --init {five} --set network.blocks=9": "cannot become 9",
+    "train-selfplay --run {run} --init {tmp}/cut.pt": "damaged",
+    "evaluate {tmp}/junk.sgf --data {games}": "not a go-rl checkpoint",
+    "evaluate {tmp}/missing.pt --data {games}": "no such checkpoint",
+    "evaluate {tmp} --data {games}": "is a folder",
+    "data inspect {tmp}/missing": "no such file or folder",
+    "match random oracle": "unknown agent 'oracle'",
+    "match random puct:visit=3": "did you mean 'visits'",
+    "match random policy:checkpoint={five}": "made for 5x5",
+    "match random puct:checkpoint={tmp}/cut.pt": "damaged",
+    "match random greedy:checkpoint={five}": "heuristic=learned",
+    "match random gtp:{tmp}/missing": "cannot start",
+    "match random gtp:": "expected a command",
+    "match random random --clock fast": "such as 15+1",
+    "match random random --game tictactoe --opening random:9": "does not fit",
+    "gtp oracle": "unknown agent",
+    "gtp random --game tictactoe": "GTP is for Go",
+}
+
+
+@pytest.mark.parametrize(("command", "cause"), CASES.items())
+def test_one_line_names_the_cause(command, cause, go_rl, tmp_path, checkpoint, games_file):
+    (tmp_path / "junk.sgf").write_text("not a game")
+    (tmp_path / "misspelt.toml").write_text("[serch]\nrule = 'puct'")
+    (tmp_path / "cut.pt").write_bytes(checkpoint.read_bytes()[:3000])
+    before = set(tmp_path.iterdir())
+    places = {"tmp": tmp_path, "run": tmp_path / "run", "five": checkpoint, "games": games_file}
+    code, output, errors = go_rl(*(word.format(**places) for word in shlex.split(command)))
+    (line,) = [line for line in errors.splitlines() if not line.startswith("Read ")]
+    assert (code != 0, output) == (True, "")
+    assert cause in line
+    assert set(tmp_path.iterdir()) == before

@@ -1,0 +1,47 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+from go_rl import load_game
+from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.onnx_backend import sample_planes
+from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
+from go_rl.training.actor import Actor, weights_of
+from go_rl.training.config import Config
+from go_rl.training.selfplay import SelfPlayConfig
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+
+
+@needs_gpu
+def test_a_cuda_graph_agrees_with_the_cpu_and_follows_new_weights(checkpoint):
+    network = load_checkpoint(checkpoint)
+    planes, shared = sample_planes(network.game), half_precision(network, torch.device("cuda"))
+    evaluator = CudaGraphEvaluator(shared, capacity=128)
+    for count in (128, 3):
+        assert evaluator(planes[:count]).pack() == pytest.approx(TorchEvaluator(network)(planes[:count]).pack(), abs=0.02)
+        network.board_head[2].bias.data += 1
+        shared.load_state_dict(network.state_dict())
+        torch.cuda.synchronize()
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_each_thread_of_an_actor_plays_its_own_games(checkpoint, device):
+    network = load_checkpoint(checkpoint)
+    config = dataclasses.replace(Config(device, network=network.config), selfplay=SelfPlayConfig(games=4, threads=2))
+    actor = Actor(load_game("go:size=5"), config, np.random.SeedSequence(0))
+    records = actor.play(weights_of(network), 0.01).records
+    while len(records) < 16:
+        records += actor.play(None, 0.05).records
+    assert len({record.moves.tobytes() for record in records}) == len(records)
+
+
+@needs_gpu
+def test_a_run_moves_between_the_gpu_and_the_cpu(go_rl, games_file, tmp_path):
+    for steps, device in enumerate(["cuda", "cpu", "cuda"], 1):
+        settings = ["--set", f"device={device}", "--set", f"steps={3 * steps}", "--set", "learner.batch_size=32"]
+        code, _, errors = go_rl("train-supervised", "--run", tmp_path, "--data", games_file, *settings)
+        assert (code, f"on {device}" in errors) == (0, True)
+    assert {tensor.device.type for tensor in torch.load(tmp_path / "latest.pt")["weights"].values()} == {"cpu"}
