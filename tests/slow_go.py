@@ -40,7 +40,9 @@ class SlowGo:
         if self.passes == 2:
             return []
         results = {point: self.after(point, self.colour) for point, stone in enumerate(self.board) if not stone}
-        points = [point for point, board in results.items() if board not in self.seen and (self.suicide or board[point])]
+        points = [
+            point for point, board in results.items() if board not in self.seen and (self.suicide or board[point])
+        ]
         return [*points, self.size**2]
 
     def play(self, action):

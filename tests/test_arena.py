@@ -27,7 +27,8 @@ class Always:
 
 
 def scripted_engine(on_genmove):
-    code = f"import sys, time\nfor line in sys.stdin:\n print('=', {on_genmove} if 'genmove' in line else '', '\\n', flush=True)"
+    answer = f"print('=', {on_genmove} if 'genmove' in line else '', '\\n', flush=True)"
+    code = f"import sys, time\nfor line in sys.stdin: {answer}"
     return "gtp:" + shlex.join([sys.executable, "-c", code])
 
 
@@ -54,7 +55,12 @@ def test_an_illegal_move_loses_with_its_reason():
 
 @pytest.mark.parametrize(
     ("on_genmove", "ending", "clock"),
-    [("'resign'", "resignation", None), ("sys.exit()", "forfeit", None), ("'Z99'", "forfeit", None), ("time.sleep(60)", "time", Clock(0.2, 0))],
+    [
+        ("'resign'", "resignation", None),
+        ("sys.exit()", "forfeit", None),
+        ("'Z99'", "forfeit", None),
+        ("time.sleep(60)", "time", Clock(0.2, 0)),
+    ],
 )
 def test_an_outside_engine_that_fails_loses(on_genmove, ending, clock):
     with open_agent(scripted_engine(on_genmove), load_game()) as engine:
@@ -72,7 +78,19 @@ def test_deterministic_agents_get_paired_and_distinct_openings(go_rl, checkpoint
 
 def test_parallel_games_equal_serial_ones_in_order(go_rl, tmp_path):
     for jobs in (1, 2):
-        go_rl("match", "greedy", "random", "--game", "go:size=5", "--games", 4, "--jobs", jobs, "--sgf", tmp_path / str(jobs))
+        go_rl(
+            "match",
+            "greedy",
+            "random",
+            "--game",
+            "go:size=5",
+            "--games",
+            4,
+            "--jobs",
+            jobs,
+            "--sgf",
+            tmp_path / str(jobs),
+        )
     serial, parallel = ([path.read_text() for path in sorted((tmp_path / jobs).iterdir())] for jobs in "12")
     assert serial == parallel
     assert ["PB[greedy]" in game for game in serial] == [True, False, True, False]
@@ -80,7 +98,9 @@ def test_parallel_games_equal_serial_ones_in_order(go_rl, tmp_path):
 
 @pytest.mark.parametrize("engine", [OUR_ENGINE, "gnugo:level=1"])
 def test_a_match_against_an_engine_ends_on_the_board(go_rl, engine):
-    code, output, errors = go_rl("match", "random", engine, "--game", "go:size=7", "--games", 2, "--opening", "random:2", "--json")
+    code, output, errors = go_rl(
+        "match", "random", engine, "--game", "go:size=7", "--games", 2, "--opening", "random:2", "--json"
+    )
     if "GNU Go is not installed" in errors:
         pytest.skip("GNU Go is not installed")
     assert (code, json.loads(output)["games"], json.loads(output)["forfeits"]) == (0, 2, 0)

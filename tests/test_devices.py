@@ -21,7 +21,9 @@ def test_a_cuda_graph_agrees_with_the_cpu_and_follows_new_weights(checkpoint):
     planes, shared = sample_planes(network.game), half_precision(network, torch.device("cuda"))
     evaluator = CudaGraphEvaluator(shared, capacity=128)
     for count in (128, 3):
-        assert evaluator(planes[:count]).pack() == pytest.approx(TorchEvaluator(network)(planes[:count]).pack(), abs=0.02)
+        assert evaluator(planes[:count]).pack() == pytest.approx(
+            TorchEvaluator(network)(planes[:count]).pack(), abs=0.02
+        )
         network.board_head[2].bias.data += 1
         shared.load_state_dict(network.state_dict())
         torch.cuda.synchronize()

@@ -86,7 +86,9 @@ def test_the_number_of_move_sequences(game, counts):
 
 
 @pytest.mark.parametrize("suicide", [False, True])
-@pytest.mark.parametrize(("size", "games", "moves"), [(2, 30, 40), (3, 30, 80), (5, 10, 150), (9, 3, 250), (19, 1, 450)])
+@pytest.mark.parametrize(
+    ("size", "games", "moves"), [(2, 30, 40), (3, 30, 80), (5, 10, 150), (9, 3, 250), (19, 1, 450)]
+)
 def test_random_games_agree_with_a_slow_implementation(size, games, moves, suicide, rng):
     batch = load_game(f"go:size={size},komi=0,suicide={suicide}").batch(games)
     references = [SlowGo(size, suicide) for _ in range(games)]

@@ -41,7 +41,9 @@ def test_framing():
     ],
 )
 def test_a_failed_command_changes_nothing(command, error):
-    _, *before, failure, board, score = replies("play BLACK E5", "showboard", "final_score", command, "showboard", "final_score")
+    _, *before, failure, board, score = replies(
+        "play BLACK E5", "showboard", "final_score", command, "showboard", "final_score"
+    )
     assert (failure, [board, score]) == (f"? {error}", before)
 
 
@@ -63,7 +65,9 @@ def test_an_undone_position_leaves_the_history():
 
 def test_a_network_refuses_other_sizes_and_prints_only_gtp(checkpoint):
     command = [sys.executable, "-m", "go_rl", "gtp", f"puct:checkpoint={checkpoint},visits=5"]
-    done = subprocess.run(command, input=b"boardsize 9\n\xff\nboardsize 5\ngenmove b\n", capture_output=True, check=True)
+    done = subprocess.run(
+        command, input=b"boardsize 9\n\xff\nboardsize 5\ngenmove b\n", capture_output=True, check=True
+    )
     *answers, move, rest = done.stdout.decode().split("\n\n")
     assert (answers, rest) == (["? unacceptable size", "? unknown command", "= "], "")
     assert load_game("go:size=5").action(move.removeprefix("= ")) < 25

@@ -65,7 +65,12 @@ def test_a_changed_byte_among_the_weights_is_noticed(checkpoint, tmp_path):
 
 @pytest.mark.parametrize(
     ("changes", "complaint"),
-    [({"version": 2}, "format 2, newer"), ({"features": 2}, "features 2"), ({"weights": {}}, "damaged"), ({"format": "x"}, "not a go-rl")],
+    [
+        ({"version": 2}, "format 2, newer"),
+        ({"features": 2}, "features 2"),
+        ({"weights": {}}, "damaged"),
+        ({"format": "x"}, "not a go-rl"),
+    ],
 )
 def test_a_checkpoint_that_does_not_fit_is_refused(checkpoint, tmp_path, changes, complaint):
     torch.save(torch.load(checkpoint) | changes, tmp_path / "other.pt")

@@ -40,7 +40,17 @@ def test_coordinates_start_at_the_bottom_left():
 
 @pytest.mark.parametrize(
     ("text", "komi"),
-    [("375", 7.5), ("325", 6.5), ("650", 6.5), ("750", 7.5), ("6,5", 6.5), ("-2.5", -2.5), ("0", 0), ("", None), ("7][5", 7)],
+    [
+        ("375", 7.5),
+        ("325", 6.5),
+        ("650", 6.5),
+        ("750", 7.5),
+        ("6,5", 6.5),
+        ("-2.5", -2.5),
+        ("0", 0),
+        ("", None),
+        ("7][5", 7),
+    ],
 )
 def test_komi(text, komi):
     assert read(f"(;SZ[9]HA[x]AP[a]AP[b]KM[{text}];B[ee])".encode()).komi == komi
@@ -150,7 +160,9 @@ def test_folders_and_archives_are_read_where_they_lie(tmp_path):
     assert sorted(folder.rglob("*")) == before
 
 
-@pytest.mark.parametrize("result", [Result.counted(-3.5), Result.counted(0), Result(0, "resignation"), Result(1, "time"), None])
+@pytest.mark.parametrize(
+    "result", [Result.counted(-3.5), Result.counted(0), Result(0, "resignation"), Result(1, "time"), None]
+)
 def test_a_written_game_reads_back_here_and_in_sgfmill(result):
     moves, setup = np.array([[1, 3], [0, 25], [0, 24]], np.int16), (Move(0, 6), Move(1, 18))
     content = write_record(Record(5, 0.0, moves, result, setup, ("a]b\\", "Zoë")), load_game("go:size=5"))

@@ -22,7 +22,8 @@ def searched(state, rng, **settings):
 
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize(
-    ("moves", "best", "winning"), [("A1 A2 B1 B2", "C1", True), ("A1 A2 B1 B2 A3", "C2", True), ("A1 B2 B1", "C1", False)]
+    ("moves", "best", "winning"),
+    [("A1 A2 B1 B2", "C1", True), ("A1 A2 B1 B2 A3", "C2", True), ("A1 B2 B1", "C1", False)],
 )
 def test_either_player_takes_a_win_and_blocks_a_loss(rule, moves, best, winning, rng):
     state = play(moves, "tictactoe")

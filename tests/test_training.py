@@ -53,7 +53,9 @@ def test_the_whole_go_pipeline_in_miniature(go_rl, games_file, tmp_path):
     assert go_rl("train-supervised", "--run", first, "--data", games_file, *TINY, "--set", "steps=30")[0] == 0
     assert go_rl("train-selfplay", "--run", second, "--init", first / "latest.pt", "--set", "steps=30")[0] == 0
     assert {"loss/policy", "loss/value", "loss/ownership", "loss/margin", "loss/reply"} <= set(curves(second))
-    assert {"throughput/games_per_second", "games/length", "games/black_wins", "strength/elo_above_start"} <= set(curves(second))
+    assert {"throughput/games_per_second", "games/length", "games/black_wins", "strength/elo_above_start"} <= set(
+        curves(second)
+    )
     assert load_checkpoint(next((second / "snapshots").iterdir())).config.channels == 8
 
     arguments = ["--data", second / "games", "--config", "value-only", *TINY, "--set", "steps=30"]
@@ -62,7 +64,10 @@ def test_the_whole_go_pipeline_in_miniature(go_rl, games_file, tmp_path):
     _, output, _ = go_rl("evaluate", second / "latest.pt", "--data", games_file, "--json")
     assert json.loads(output)["positions"] == games_file.read_text().count(";") - 60
 
-    agents = f"puct:checkpoint={third / 'latest.pt'},visits=8", f"alphabeta:heuristic=learned,checkpoint={second / 'latest.pt'}"
+    agents = (
+        f"puct:checkpoint={third / 'latest.pt'},visits=8",
+        f"alphabeta:heuristic=learned,checkpoint={second / 'latest.pt'}",
+    )
     _, output, _ = go_rl("match", *agents, "--game", "go:size=5", "--games", 2, "--json")
     assert (json.loads(output)["games"], json.loads(output)["forfeits"]) == (2, 0)
 
@@ -77,7 +82,10 @@ def test_supervised_training_learns_what_is_there(go_rl, tmp_path):
 
 def test_coin_flip_winners_are_not_predicted_in_validation(go_rl, tmp_path, rng):
     game, run = load_game("go:size=5"), tmp_path / "run"
-    records = [dataclasses.replace(each, result=Result(int(rng.integers(2)), "resignation")) for each in random_records(game, 60, 14)]
+    records = [
+        dataclasses.replace(each, result=Result(int(rng.integers(2)), "resignation"))
+        for each in random_records(game, 60, 14)
+    ]
     (tmp_path / "games.sgf").write_bytes(b"".join(write_record(record, game) for record in records) * 3)
     settings = ["--config", "value-only", "--set", "validation_share=0.5", "--set", "steps=300"]
     go_rl("train-supervised", "--run", run, "--data", tmp_path / "games.sgf", *settings)
@@ -135,7 +143,7 @@ def test_ctrl_c_saves_and_the_same_run_resumes_with_new_games(go_rl, tmp_path):
     assert after["learner"]["adam"]["state"][0]["step"] == after["learner"]["steps"] == steps + 400
     assert after["seconds"] > before["seconds"]
     games = [line for path in (run / "games").iterdir() for line in path.read_text().splitlines()]
-    first, rows = after["replay"]["columns"]["start"]
+    first, rows = after["replay"][5]["columns"]["start"]
     assert first + len(rows) == len(games) == len(set(games))
     assert (np.diff([point.step for point in curves(run)["loss/value"]]) > 0).all()
 

@@ -48,13 +48,18 @@ def _opening(text: str) -> int:
     return int(parts[1] or 0)
 
 
+def _add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", metavar="F", help="a TOML file, or the name of a preset")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting; may be repeated")
+
+
 def _add_training(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--run", type=Path, required=True, metavar="DIR", help="the run's folder; the same command resumes it")
     add("--game", help="such as go:size=7,komi=9 or tictactoe (default: that of --init or the data, or 9x9 Go)")
     add("--init", type=Path, metavar="CHECKPOINT", help="start from this network")
-    add("--config", metavar="F", help="a TOML file, or the name of a preset")
-    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting; may be repeated")
+    _add_settings(parser)
     add("--minutes", type=_minutes, metavar="M", help="over all sittings together (default: 10)")
     add("--seed", type=_seed, metavar="S", help="(default: 0)")
 
@@ -90,7 +95,6 @@ def _parser() -> argparse.ArgumentParser:
 
     selfplay = command("train-selfplay", commands.train_selfplay)
     _add_training(selfplay)
-    selfplay.add_argument("--actors", type=_count, metavar="N", help="self-play processes (default: by the hardware)")
 
     evaluate = command("evaluate", commands.evaluate)
     evaluate.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
@@ -108,6 +112,12 @@ def _parser() -> argparse.ArgumentParser:
     inspect = command("inspect", commands.inspect_data, data)
     inspect.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=records)
 
+    bench = command("bench", commands.bench)
+    bench.add_argument("--game", default="go", help="(default: 9x9 Go)")
+    _add_settings(bench)
+
+    for each in (selfplay, bench):
+        each.add_argument("--actors", type=_count, metavar="N", help="self-play processes (default: by the hardware)")
     for each in (evaluate, match, inspect):
         each.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
     return parser

@@ -4,7 +4,7 @@ import json
 import sys
 from argparse import Namespace
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import parse_assignments, read_config
@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from go_rl.training.run import Request
 
 
+def _settings(options: Namespace) -> dict[str, Any]:
+    return (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
+
+
 def _request(options: Namespace) -> "Request":
-    settings = (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
     from go_rl.games import load_game
     from go_rl.training.run import Request
 
     game = load_game(options.game) if options.game else None
-    return Request(options.run, game, options.init, settings, options.minutes, options.seed)
+    return Request(options.run, game, options.init, _settings(options), options.minutes, options.seed)
 
 
 def train_supervised(options: Namespace) -> None:
@@ -105,3 +108,26 @@ def inspect_data(options: Namespace) -> None:
     if not counts:
         raise InputError(f"no SGF files in {', '.join(map(str, options.paths))}")
     print(f"{counts[True]:,} usable, {counts[False]:,} skipped.", file=sys.stderr)
+
+
+def bench(options: Namespace) -> None:
+    """Measure self-play beside the bare forward pass of its network."""
+    from go_rl.common.settings import override
+    from go_rl.games import load_game
+    from go_rl.nets.hardware import describe, find_device
+    from go_rl.nets.model import Network
+    from go_rl.training.benchmark import forward_rate, selfplay_rate
+    from go_rl.training.config import Config, default_actors, default_config
+    from go_rl.training.run import DEFAULT_MINUTES
+
+    game, settings = load_game(options.game), _settings(options)
+    device = find_device(override(Config(), settings).device)
+    config = override(default_config("self-play", game, DEFAULT_MINUTES, device, from_nothing=False), settings)
+    network, actors = Network(game, config.network).eval(), options.actors or default_actors(device)
+    print(describe(device))
+    print(f"{game}, a {config.network} network, {config.search.simulations} simulations, ", end="")
+    print(f"{actors} x {config.selfplay.threads} threads of {config.selfplay.games} games")
+    bare = forward_rate(network, config, actors * config.selfplay.threads, seconds=3)
+    print(f"bare forward pass {bare:12,.0f} evaluations a second", flush=True)
+    playing = selfplay_rate(network, config, actors, seconds=8)
+    print(f"self-play         {playing:12,.0f} evaluations a second: {playing / bare:.0%}")

@@ -7,8 +7,12 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Widens a narrow array element. Inside a kernel `int` would not, and its callees would compile twice.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 @cache

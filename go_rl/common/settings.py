@@ -73,7 +73,7 @@ def _checked(field: dataclasses.Field, given: Any, key: str) -> Any:
             bounds = f"at least {low}" if high == math.inf else f"from {low} to {high}"
             raise InputError(f"{key} must be {bounds}, not {given}")
     if value not in field.metadata.get("choices", [value]):
-        raise unknown(key, value, field.metadata["choices"])
+        raise unknown(key, str(value), field.metadata["choices"])
     return value
 
 

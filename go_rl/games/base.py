@@ -159,7 +159,7 @@ class Batch(ABC):
 
     def reset(self, which: ArrayLike) -> None:
         """Start again the games picked by a bool [B] mask."""
-        self.put(np.arange(len(self))[np.asarray(which)], self.game.batch(1))  # type: ignore[arg-type]
+        self.put(np.arange(len(self))[np.asarray(which)], self.game.batch(1))
 
     def step(self, actions: ArrayLike) -> None:
         """Play int [B] actions. Finished games ignore theirs; an illegal one raises and changes no game."""

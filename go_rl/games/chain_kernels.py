@@ -6,7 +6,7 @@ the neighbours of any point lie at -1, +1, -width and +width. Chains and their l
 
 import numpy as np
 
-from go_rl.common.jit import kernel
+from go_rl.common.jit import kernel, wide
 
 EMPTY, BLACK, WHITE, EDGE = 0, 1, 2, 3  # a player's colour is the player plus one
 
@@ -53,11 +53,11 @@ def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, i
     below, left = board[HEAD, cell - width], board[HEAD, cell - 1]
     right, above = board[HEAD, cell + 1], board[HEAD, cell + width]
     return (
-        np.int64(below),
-        np.int64(0 if left == below else left),
-        np.int64(0 if right in (below, left) else right),
-        np.int64(0 if above in (below, left, right) else above),
-    )  # type: ignore[return-value]
+        wide(below),
+        wide(0 if left == below else left),
+        wide(0 if right in (below, left) else right),
+        wide(0 if above in (below, left, right) else above),
+    )
 
 
 @kernel
@@ -116,11 +116,11 @@ def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
         if chain:
             board[LIBERTIES, chain] -= 1
             if board[COLOUR, chain] == colour:
-                _merge(board, chain, int(board[HEAD, cell]), width)
+                _merge(board, chain, wide(board[HEAD, cell]), width)
             elif board[LIBERTIES, chain] == 0:
                 change ^= _remove(board, chain, width)
     if liberties(board, cell) == 0:
-        change ^= _remove(board, np.int64(board[HEAD, cell]), width)  # type: ignore[arg-type]
+        change ^= _remove(board, wide(board[HEAD, cell]), width)
     return change
 
 

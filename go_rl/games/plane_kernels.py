@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from go_rl.common.jit import kernel
+from go_rl.common.jit import kernel, wide
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -81,7 +81,7 @@ def _ladder_catches(stack: np.ndarray, stone: int, width: int) -> bool:
 
     The defender then never has a choice, so any one line that ends in capture proves the ladder.
     """
-    colour, waiting = np.int64(stack[0, COLOUR, stone]), 1
+    colour, waiting = wide(stack[0, COLOUR, stone]), 1
     for _ in range(LADDER_BUDGET):
         if waiting == 0:
             break

@@ -6,7 +6,7 @@ A game is a row of `boards` int16 [B, FIELDS, cells], `status` int64 [B, STATUS]
 
 import numpy as np
 
-from go_rl.common.jit import kernel
+from go_rl.common.jit import kernel, wide
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -123,7 +123,7 @@ def replay(
     for game in range(len(boards)):
         end = firsts[game] + counts[game]
         for index in range(firsts[game], end):
-            action = np.int64(moves[index, 1])
+            action = wide(moves[index, 1])
             if action < (width - 1) ** 2 and boards[game, COLOUR, cell_of(action, width)] != EMPTY:
                 return index
             give_turn(status[game], moves[index, 0])

@@ -1,6 +1,7 @@
 """What this machine offers."""
 
 import os
+import platform
 
 import torch
 
@@ -20,6 +21,11 @@ def find_device(name: str = "auto") -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         raise InputError(f"device {name!r} is not available: {str(error).splitlines()[0][:100]}") from None
     return torch.device(name)
+
+
+def describe(device: torch.device) -> str:
+    processor = f"{cores()} {platform.machine()} cores with {torch.backends.cpu.get_cpu_capability()}"
+    return f"{torch.cuda.get_device_name(device)}, {processor}" if device.type == "cuda" else processor
 
 
 def has_fast_bf16(device: torch.device) -> bool:

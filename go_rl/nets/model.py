@@ -17,6 +17,9 @@ class NetworkConfig:
     channels: int = within(32, 4, 512)
     policy: bool = True
 
+    def __str__(self) -> str:
+        return f"{self.blocks}x{self.channels}"
+
 
 class Outputs(NamedTuple):
     """All for the player to move."""

@@ -108,9 +108,7 @@ class Run:
     def already_finished(self) -> bool:
         finished = bool(self.saved) and not self.going
         if finished:
-            say(
-                f"{self.folder} is already finished. A larger {'steps' if self.config.steps else '--minutes'} extends it."
-            )
+            say(f"{self.folder} is already finished. More {'steps' if self.config.steps else '--minutes'} extend it.")
         return finished
 
     @contextlib.contextmanager
@@ -120,10 +118,8 @@ class Run:
         if self.saved:
             for name, part in parts.items():
                 part.load_state_dict(self.saved.pop(name))
-        network, action = self.config.network, "Resuming" if self.saved else "Starting"
-        say(
-            f"{action} {self.folder}: {self.game}, a {network.blocks}x{network.channels} network, on {self.learner.device}."
-        )
+        action = "Resuming" if self.saved else "Starting"
+        say(f"{action} {self.folder}: {self.game}, a {self.config.network} network, on {self.learner.device}.")
         self._logged = (self.seconds, self.learner.samples_seen)
         with contextlib.ExitStack() as stack:
             stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._interrupt))

@@ -49,7 +49,6 @@ class SelfPlay:
     def __init__(self, game: Game, search: SearchConfig, config: SelfPlayConfig, rng: np.random.Generator) -> None:
         self._game, self._search_config, self._config, self._rng = game, search, config, rng
         self._search = TreeSearch(game, config.games, search, rng)
-        self.evaluations = 0
         # The games in progress, by [game, turn].
         shape = (config.games, game.move_cap)
         self._moves = np.zeros((*shape, 2), np.int16)
@@ -68,7 +67,7 @@ class SelfPlay:
     def play(self, evaluator: Evaluator) -> list[Record]:
         """Search for as long as a quick move takes, move wherever a search is done, and return ended games."""
         for _ in range(min(self._config.quick_simulations, self._search_config.simulations) + 1):
-            self.evaluations += self._search.step(evaluator)
+            self._search.step(evaluator)
         slots = np.flatnonzero(self._search.finished())
         if slots.size == 0:
             return []

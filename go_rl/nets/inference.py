@@ -1,0 +1,32 @@
+"""Choosing the fastest way to run a network on a device."""
+
+import copy
+
+import torch
+
+from go_rl.nets.model import Network
+from go_rl.nets.onnx_backend import OnnxEvaluator
+from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
+from go_rl.search.evaluator import Evaluator
+
+
+class Inference:
+    """An evaluator for each of some threads, all on one network whose weights can be replaced."""
+
+    def __init__(self, network: Network, device: torch.device, threads: int, batch_size: int) -> None:
+        self._device, self._threads = device, threads
+        self.evaluators: list[Evaluator]
+        if device.type == "cuda":
+            self._network = half_precision(network, device)
+            self.evaluators = [CudaGraphEvaluator(self._network, batch_size) for _ in range(threads)]
+        else:
+            self._network = copy.deepcopy(network).eval().to(device)
+            self.evaluators = [TorchEvaluator(self._network)] * threads
+
+    def load(self, weights: dict[str, torch.Tensor]) -> None:
+        """Not while a thread is evaluating."""
+        self._network.load_state_dict(weights)
+        if self._device.type == "cpu":
+            self.evaluators = [OnnxEvaluator(self._network)] * self._threads
+        elif self._device.type == "cuda":
+            torch.cuda.synchronize(self._device)  # The threads' streams do not wait for this one.
