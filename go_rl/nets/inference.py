@@ -30,3 +30,10 @@ class Inference:
             self.evaluators = [OnnxEvaluator(self._network)] * self._threads
         elif self._device.type == "cuda":
             torch.cuda.synchronize(self._device)  # The threads' streams do not wait for this one.
+
+
+def fast_evaluators(network: Network, device: torch.device, threads: int, batch_size: int) -> list[Evaluator]:
+    """For the network as it is now."""
+    inference = Inference(network, device, threads, batch_size)
+    inference.load(network.state_dict())
+    return inference.evaluators

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from go_rl.nets.hardware import find_device
-from go_rl.nets.inference import Inference
+from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import Network
 from go_rl.nets.onnx_backend import sample_planes
 from go_rl.search.evaluator import Evaluator
@@ -18,8 +18,7 @@ from go_rl.training.config import Config
 
 def forward_rate(network: Network, config: Config, threads: int, seconds: float) -> float:
     """Evaluations a second, with so many threads doing nothing else."""
-    inference = Inference(network, find_device(config.device), threads, config.selfplay.games)
-    inference.load(network.state_dict())
+    evaluators = fast_evaluators(network, find_device(config.device), threads, config.selfplay.games)
     planes = sample_planes(network.game).take(np.arange(config.selfplay.games), axis=0, mode="wrap")
     torch.set_num_threads(1)
 
@@ -30,7 +29,7 @@ def forward_rate(network: Network, config: Config, threads: int, seconds: float)
         return evaluations / (time.monotonic() - started)
 
     with ThreadPoolExecutor(threads) as pool:
-        return sum(pool.map(work, inference.evaluators))
+        return sum(pool.map(work, evaluators))
 
 
 def selfplay_rate(network: Network, config: Config, actors: int, seconds: float) -> float:

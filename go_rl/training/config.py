@@ -31,7 +31,7 @@ class Config:
 
 def default_actors(device: torch.device) -> int:
     """On a CPU, half of the cores play and the others learn."""
-    return max(1, cores() // 2 if device.type == "cpu" else cores() // 5)
+    return max(1, cores() // 2 if device.type == "cpu" else cores() // 4)
 
 
 def default_config(kind: Kind, game: Game, minutes: float, device: torch.device, from_nothing: bool) -> Config:
@@ -53,8 +53,8 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device,
             "learner.muon_rate": 0.01,
             "search.simulations": 31,
             "search.candidates": 8,
-            "selfplay.games": 512,
-            "selfplay.threads": max(1, cores() // 4) if device.type == "cuda" else 1,
+            "selfplay.games": 384,
+            "selfplay.threads": min(5, cores() + 1) if device.type == "cuda" else 1,
             "selfplay.window_minimum": 200_000,
             "selfplay.window_maximum": 3_000_000,
         }

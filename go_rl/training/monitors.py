@@ -10,8 +10,8 @@ from go_rl.arena.network_match import play_networks
 from go_rl.arena.statistics import elo_difference
 from go_rl.common.files import write_atomically
 from go_rl.games import Game
+from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import Network
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 from go_rl.training.actor import Harvest
@@ -75,8 +75,10 @@ class Yardstick:
         self._anchor, self._elo = copy.deepcopy(network), 0.0
 
     def rate(self, network: Network, rng: np.random.Generator) -> float:
-        games = 48 if next(network.parameters()).device.type == "cpu" else 1024
-        tally = play_networks(network.game, TorchEvaluator(network), TorchEvaluator(self._anchor), games, 0, rng)
+        device = next(network.parameters()).device
+        games = 48 if device.type == "cpu" else 256
+        (new,), (old,) = (fast_evaluators(each, device, 1, games) for each in (network, self._anchor))
+        tally = play_networks(network.game, new, old, games, 0, rng)
         elo = self._elo + elo_difference(tally)
         if tally.share > 0.8:
             self._anchor, self._elo = copy.deepcopy(network), elo
