@@ -6,6 +6,7 @@ import torch
 
 from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.onnx_backend import sample_planes
 from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
 from go_rl.training.actor import Actor, weights_of
@@ -27,6 +28,17 @@ def test_a_cuda_graph_agrees_with_the_cpu_and_follows_new_weights(checkpoint):
         network.board_head[2].bias.data += 1
         shared.load_state_dict(network.state_dict())
         torch.cuda.synchronize()
+
+
+@needs_gpu
+def test_a_cuda_graph_keeps_its_weights_alive(checkpoint):
+    network = load_checkpoint(checkpoint)
+    planes, (evaluator,) = sample_planes(network.game), fast_evaluators(network, torch.device("cuda"), 1, 128)
+    before = evaluator(planes).pack()
+    network.board_head[2].bias.data += 1
+    (other,) = fast_evaluators(network, torch.device("cuda"), 1, 128)
+    assert np.array_equal(evaluator(planes).pack(), before)
+    assert not np.array_equal(other(planes).pack(), before)
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -1,6 +1,7 @@
 """What every game promises, and tic-tac-toe's known numbers."""
 
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -93,3 +94,10 @@ def test_the_symmetries_differ_undo_and_leave_the_pass_alone():
     for symmetry, each in enumerate(turned):
         assert (each[4], each[9]) == (4, 9)
         assert np.array_equal(turn(each, 3, inverse(symmetry)), actions)
+
+
+def test_the_example_in_the_manual_runs():
+    manual = (Path(__file__).parent.parent / "docs/api.md").read_text(encoding="utf-8")
+    names = {}
+    exec(manual.split("```python")[1].split("```")[0], names)
+    assert np.count_nonzero(names["state"].board) == 2

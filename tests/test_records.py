@@ -91,6 +91,8 @@ def test_setup_in_a_later_node_and_as_a_rectangle():
     [
         b"(TE[x]KM[6.5]SZ[9];B[ee];W[cc])",
         "(;CA[Shift_JIS]SZ[9]C[能];B[ee];W[cc])".encode("shift_jis"),
+        "(;CA[Shift_JIS]SZ[9]GN[①]C[能];B[ee];W[cc])".encode("cp932"),
+        "(;CA[GBK]SZ[9]PB[李];B[ee];W[cc])".encode(),
         "(;CA[UTF-8]SZ[9]PB[José];B[ee];W[cc])".encode("latin-1"),
         "(;CA[nonsense]SZ[9]PB[이세돌];B[ee];W[cc])".encode("cp949"),
         b"\xef\xbb\xbfMy game (the first)\r\n(;SZ[9]\r\n;B[ee]\r\n(;W[cc]C[(;B[aa\\])])(;W[gg];B[cc]))",
@@ -101,8 +103,8 @@ def test_odd_files_keep_their_moves(content):
 
 
 def test_a_broken_game_loses_only_itself(entries):
-    found = entries(GAME + b"(;FF[4];B[aa]!(;W[bb])(;W[cc]))" + GAME + GAME[:-9])
-    assert [entry.skipped for entry in found] == [None, "the SGF is cut short or malformed"] * 2
+    found = entries(GAME + b"(;FF[4];B[aa]!(;W[bb])(;W[cc]))" + GAME + GAME[:-1] + GAME + GAME[:-9])
+    assert [entry.skipped for entry in found] == [None, "the SGF is cut short or malformed"] * 3
 
 
 def test_a_record_may_repeat_a_position(entries):
@@ -138,6 +140,16 @@ def test_no_mutation_crashes_the_reader(tmp_path_factory, place, removed, added)
     found = list(read_games([path]))
     assert found
     assert all(entry.record or entry.skipped for entry in found)
+
+
+def test_a_damaged_member_of_a_zip_loses_only_itself(tmp_path):
+    path = tmp_path / "games.zip"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("bad.sgf", GAME)
+        archive.writestr("good.sgf", GAME)
+    path.write_bytes(path.read_bytes().replace(b"B[ee]", b"B[ff]", 1))
+    bad, good = read_games([path])
+    assert (bad.source.endswith("bad.sgf"), "CRC" in bad.skipped, good.skipped) == (True, True, None)
 
 
 def test_folders_and_archives_are_read_where_they_lie(tmp_path):

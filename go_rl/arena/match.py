@@ -43,8 +43,9 @@ class Match:
         if jobs == 1:
             yield from map(self.play_one, range(games))
             return
-        with workers(jobs) as pool:
-            yield from pool.map(self.play_one, range(games))
+        with workers(jobs, abandon=True) as pool:
+            for future in [pool.submit(self.play_one, number) for number in range(games)]:
+                yield future.result()
 
 
 def run_match(match: Match, games: int, jobs: int, sgf_folder: Path | None) -> list[Record]:

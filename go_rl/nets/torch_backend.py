@@ -1,6 +1,7 @@
 """Inference in torch itself: the reference on any device, and the fast path on a CUDA GPU."""
 
 import copy
+import gc
 
 import numpy as np
 import torch
@@ -33,15 +34,16 @@ class CudaGraphEvaluator:
 
     def __init__(self, network: Network, capacity: int) -> None:
         game, device = network.game, next(network.parameters()).device
-        view = SearchView(network, torch.float16)
+        self._view = SearchView(network, torch.float16)  # The graph holds only the addresses of its weights.
         self._planes = torch.zeros((capacity, game.num_planes, game.size, game.size), dtype=torch.int8).pin_memory()
         self._results = torch.zeros((capacity, game.num_actions + 2)).pin_memory()
         self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
         self._finished = torch.cuda.Event(blocking=True)  # Waiting on it leaves the core free.
 
         def forward() -> None:
-            self._results.copy_(view(self._planes.to(device, non_blocking=True)), non_blocking=True)
+            self._results.copy_(self._view(self._planes.to(device, non_blocking=True)), non_blocking=True)
 
+        gc.collect()  # Freeing an old graph while this one is recorded would spoil it.
         torch.cuda.synchronize(device)
         with torch.no_grad(), torch.cuda.stream(self._stream):
             forward()  # Libraries set themselves up at the first call, which cannot be recorded.

@@ -15,6 +15,8 @@ Node = dict[bytes, list[bytes]]
 
 _PLAYERS = {b"B": 0, b"W": 1}
 _AREA_RULES = re.compile(r"chinese|tromp|aga|nz|new zealand|goe|ing\b")
+_START = re.compile(rb"\(\s*;")
+_ROOT = re.compile(rb"\(\s*;[^;()]*(?:GM|FF|SZ)\[")
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?"
 
 
@@ -26,22 +28,25 @@ def main_lines(content: bytes) -> Iterator[list[Node] | None]:
     """The main line of each game in a file; None for one that is cut short or malformed."""
     content, position = _tidy(content), 0
     while True:
-        tokens, position = sgf_grammar.tokenise(content, position)
+        tokens, end = sgf_grammar.tokenise(content, position)
         if not tokens:
             return
         opened, closed = tokens.count(("D", b"(")), tokens.count(("D", b")"))
         # At each fork the first variation goes on, so the main line ends at the first closing bracket.
         yield _nodes(tokens[: tokens.index(("D", b")"))]) if opened == closed else None
-        if opened != closed:  # What follows may be variations of the broken game: skip to the next root.
-            root = re.compile(rb"\(\s*;(?=[^;()]*(?:GM|FF|SZ)\[)").search(content, position)
-            position = root.start() if root else len(content)
+        if opened != closed:  # Only their roots tell later games from the variations of a broken one.
+            start = _START.search(content, position)
+            root = start and _ROOT.search(content, start.end())
+            end = root.start() if root else len(content)
+        position = end
 
 
 def _tidy(content: bytes) -> bytes:
     # In Shift_JIS, GBK and Big5 the second byte of a character can look like SGF's own punctuation.
-    if charset := re.search(rb"CA\[([\w-]+)\]", content):
+    # UTF-8 has no such trouble, and often keeps the label of the file from which it was converted.
+    if content.decode(errors="ignore").encode() != content and (charset := re.search(rb"CA\[([\w-]+)\]", content)):
         with contextlib.suppress(LookupError, UnicodeError):
-            content = content.decode(charset[1].decode()).encode()
+            content = content.decode(charset[1].decode(), "replace").encode()
     # Some servers leave out the first semicolon.
     return re.sub(rb"\A([^(]*\()(?=\s*[A-Z]+\[)", rb"\1;", content)
 

@@ -4,7 +4,8 @@ import lzma
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -49,32 +50,36 @@ def _files(path: Path) -> list[Path]:
     return sorted(file for file in found if not file.is_dir())
 
 
-def _contents(file: Path) -> Iterator[tuple[str, bytes]]:
+def _contents(file: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
+    """The name of each SGF file, and a way to read it."""
     if file.name.lower().endswith(_TAR_SUFFIXES):
         with tarfile.open(file) as tar:
             while member := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
                 if member.isfile() and _is_sgf(member.name) and (stream := tar.extractfile(member)):
-                    yield f"{file}/{member.name}", stream.read()
+                    yield f"{file}/{member.name}", stream.read
     elif file.name.lower().endswith(".zip"):
         with zipfile.ZipFile(file) as archive:
             for name in filter(_is_sgf, archive.namelist()):
-                yield f"{file}/{name}", archive.read(name)
+                yield f"{file}/{name}", partial(archive.read, name)
     else:
-        yield str(file), file.read_bytes()
+        yield str(file), file.read_bytes
 
 
 def _read_file(file: Path) -> Iterator[Entry]:
     try:
-        for source, content in _contents(file):
-            found = False
-            for nodes in main_lines(content):
-                found = True
-                yield _entry(source, nodes)
-            if not found:
-                yield Entry(source, None, "no SGF game was found in the file")
+        for source, read in _contents(file):
+            yield from _read_member(source, read)
     except _READ_ERRORS as error:
-        yield Entry(str(file), None, f"the file cannot be read to its end ({error})")
+        yield Entry(str(file), None, f"the archive cannot be read to its end ({' '.join(str(error).split())})")
+
+
+def _read_member(source: str, read: Callable[[], bytes]) -> list[Entry]:
+    try:
+        entries = [_entry(source, nodes) for nodes in main_lines(read())]
+    except _READ_ERRORS as error:
+        return [Entry(source, None, f"the file cannot be read ({error})")]
+    return entries or [Entry(source, None, "no SGF game was found in the file")]
 
 
 def _entry(source: str, nodes: list[Node] | None) -> Entry:

@@ -28,7 +28,7 @@ def alphabeta(
         if done.any():
             guesses = np.where(done, -np.sign(children.scores()) * children.signs(), guesses)
         order = np.argsort(-guesses, kind="stable")
-        if depth == 1:
+        if depth == 1 or time.monotonic() > deadline:
             return float(guesses[order[0]]), int(actions[order[0]])
         best_value, best = -math.inf, order[0]
         for child in order:

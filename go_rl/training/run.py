@@ -53,7 +53,8 @@ class Run:
         self.folder, self._request, self._kind, self._started = (request.folder, request, kind, time.monotonic())
         path = self.folder / "state.pt"
         self.saved = load_file(path, "run", VERSION) if path.exists() else {}
-        self._origin = {"training": kind, "data": data, "init": request.init.name if request.init else None}
+        init = "/".join(request.init.resolve().parts[-2:]) if request.init else None  # Most are called latest.pt.
+        self._origin = {"training": kind, "data": data, "init": init}
         self.game = request.game
         self._initial: Network | None = None
         if self.saved:
@@ -133,10 +134,12 @@ class Run:
                     desc=self._kind, total=1.0, initial=min(self.progress, 1), bar_format=bar_format, dynamic_ncols=True
                 )
             )
-            yield
-            self._log_learner()
-            self._snapshot()
-            self._save()
+            try:
+                yield
+                self._log_learner()
+                self._snapshot()
+            finally:
+                self._save()
         if self.progress < 1:
             say(f"Saved {self.folder}. The same command resumes.")
             raise KeyboardInterrupt

@@ -18,7 +18,6 @@ class SelfPlayConfig:
     games: int = within(64, 1)
     threads: int = within(1, 1)
     quick_simulations: int = within(3, 1)
-    full_share: float = within(1.0, 0.01, 1)
     decided_value: float = within(0.9, 0, 1)
     decided_share: float = within(0.2, 0, 1)
     sampled_moves: int = within(12, 0)
@@ -109,7 +108,7 @@ class SelfPlay:
         config, turns = self._config, self._turns[slots]
         recent = self._values[slots[:, None], np.maximum(turns[:, None] - [1, 2, 3], 0)]
         decided = np.abs(recent.mean(axis=1)) > config.decided_value
-        full = self._rng.random(len(slots)) < config.full_share * np.where(decided, config.decided_share, 1)
+        full = ~decided | (self._rng.random(len(slots)) < config.decided_share)
         self._full[slots, turns] = full
         return np.where(full, self._search_config.simulations, config.quick_simulations)
 

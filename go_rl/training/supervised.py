@@ -32,7 +32,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
             if run.already_finished():
                 return
         training, validation = _read(run, data)
-        if not run.going:
+        if not run.going and not run.saved:
             raise InputError(f"reading the games took all of the {run.minutes:g} minutes: give more --minutes")
         learner = run.learner
         torch.set_num_threads(cores() if learner.device.type == "cpu" else 1)
