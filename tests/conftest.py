@@ -18,8 +18,10 @@ def rng():
 
 
 @pytest.fixture
-def go_rl(capsys):
+def go_rl(capsys, monkeypatch):
     """Runs the command in this process, and returns its exit code, output and errors."""
+    # On a busy machine, several threads are many times slower than one.
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
 
     def run(*arguments):
         capsys.readouterr()
@@ -27,7 +29,6 @@ def go_rl(capsys):
             code = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code
-        torch.set_num_threads(1)
         return code, *capsys.readouterr()
 
     return run

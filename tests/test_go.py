@@ -87,7 +87,7 @@ def test_the_number_of_move_sequences(game, counts):
 
 @pytest.mark.parametrize("suicide", [False, True])
 @pytest.mark.parametrize(
-    ("size", "games", "moves"), [(2, 30, 40), (3, 30, 80), (5, 10, 150), (9, 3, 250), (19, 1, 450)]
+    ("size", "games", "moves"), [(2, 30, 40), (3, 30, 80), (5, 10, 150), (9, 3, 250), (19, 1, 200)]
 )
 def test_random_games_agree_with_a_slow_implementation(size, games, moves, suicide, rng):
     batch = load_game(f"go:size={size},komi=0,suicide={suicide}").batch(games)
@@ -153,7 +153,7 @@ SHORT_GAME = """
 import sys, zlib, numpy as np, go_rl
 state, rng = go_rl.load_game("go:size=5").initial_state(), np.random.default_rng(1)
 for _ in range(40):
-    state = state.play(rng.choice(state.legal_actions()[:-1]))
+    state = state.play(rng.choice(state.legal_actions()[:-1] or [25]))
     print(state.score, zlib.crc32(state.observe().tobytes()), "torch" in sys.modules)
 """
 

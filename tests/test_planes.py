@@ -38,7 +38,7 @@ def test_a_turned_game_has_turned_planes(symmetry, rng):
     destinations = turn(np.arange(50), 7, inverse(symmetry))
     state = twin = game.initial_state()
     for _ in range(60):
-        action = rng.choice(state.legal_actions()[:-1])
+        action = rng.choice(state.legal_actions()[:-1] or [49])
         state, twin = state.play(action), twin.play(destinations[action])
         assert np.array_equal(turn_planes(state.observe(), symmetry), twin.observe())
 

@@ -40,7 +40,7 @@ def state_of(run):
 
 def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
     game, run = load_game("tictactoe"), tmp_path / "run"
-    settings = ["--set", "steps=900", "--set", "selfplay.varied_share=0.7"]
+    settings = ["--set", "steps=900"]
     assert go_rl("train-selfplay", "--run", run, "--game", game, *settings)[0] == 0
     save_checkpoint(Network(game, load_checkpoint(run / "latest.pt").config), tmp_path / "untrained.pt")
     for path, beatable in ((run / "latest.pt", False), (tmp_path / "untrained.pt", True)):
@@ -88,6 +88,7 @@ def test_coin_flip_winners_are_not_predicted_in_validation(go_rl, tmp_path, rng)
     ]
     (tmp_path / "games.sgf").write_bytes(b"".join(write_record(record, game) for record in records) * 3)
     settings = ["--config", "value-only", "--set", "validation_share=0.5", "--set", "steps=300"]
+    settings += ["--set", "learner.batch_size=64"]
     go_rl("train-supervised", "--run", run, "--data", tmp_path / "games.sgf", *settings)
     assert curves(run)["loss/value"][-1].value < 0.5  # It has learned its own games by heart.
     assert curves(run)["validation/value_error"][-1].value > 0.95
@@ -148,7 +149,7 @@ def test_ctrl_c_saves_and_the_same_run_resumes_with_new_games(go_rl, tmp_path):
     assert (np.diff([point.step for point in curves(run)["loss/value"]]) > 0).all()
 
 
-@pytest.mark.parametrize("preset", (ROOT / "configs").glob("*.toml"), ids=lambda path: path.stem)
+@pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem)
 def test_every_preset_changes_something_and_is_valid(preset):
     assert override(Config(), read_config(preset.stem)) != Config()
 

@@ -11,14 +11,14 @@ from go_rl.search.tree import TreeSearch, playing_config
 
 
 class PuctAgent(TimedAgent):
-    """Plays the most visited move. With no visits that is the policy's favourite."""
+    """With no visits it plays the policy's favourite move."""
 
     def __init__(self, game: Game, evaluator: Evaluator, visits: int, rng: np.random.Generator) -> None:
         self._search, self._visits = TreeSearch(game, 1, playing_config(visits), rng), visits
         # Different views of the board make different errors, which then cancel in the tree.
         self._evaluator = CachedEvaluator(in_random_symmetry(evaluator, rng) if visits else evaluator)
         # Leaves in flight together are evaluated faster, but are chosen with less knowledge.
-        self._leaves_each = min(8, 1 + visits // 64)
+        self._leaves_each = min(8, 1 + visits // 128)
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
         require_unfinished(state)

@@ -33,3 +33,8 @@ def has_fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def keep_freed_memory() -> None:
+    """Once glibc has seen one large block freed, it stops handing each batch's memory back to the system."""
+    bytes(30 << 20)

@@ -47,6 +47,7 @@ def _tidy(content: bytes) -> bytes:
     if content.decode(errors="ignore").encode() != content and (charset := re.search(rb"CA\[([\w-]+)\]", content)):
         with contextlib.suppress(LookupError, UnicodeError):
             content = content.decode(charset[1].decode(), "replace").encode()
+    content = re.sub(rb"(?<!\\)\][BW]L\[[\d.]*\]", b"]", content)  # Clock readings are half of a server's tokens.
     # Some servers leave out the first semicolon.
     return re.sub(rb"\A([^(]*\()(?=\s*[A-Z]+\[)", rb"\1;", content)
 

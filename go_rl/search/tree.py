@@ -23,17 +23,17 @@ class SearchConfig:
     simulations: int = within(11, 1, 100_000)
     exploration: float = within(1.1, 0)
     first_play_reduction: float = within(0.2, 0)
-    margin_weight: float = within(0.2, 0, 1)
-    prior_temperature: float = within(1.0, 0.1, 100)
+    margin_weight: float = within(0.15, 0, 1)
+    prior_temperature: float = within(1.1, 0.1, 100)
     candidates: int = within(6, 1)
-    value_scale: float = within(2.0, 0)
+    value_scale: float = within(1.2, 0)
     noise_share: float = within(0.25, 0, 1)
     noise_concentration: float = within(10.0, 0.01)
 
 
 def playing_config(visits: int) -> SearchConfig:
     """The search with which to play a game rather than learn from it."""
-    return SearchConfig(rule="puct", simulations=visits, noise_share=0.0)
+    return SearchConfig(rule="puct", simulations=visits, noise_share=0.0, first_play_reduction=0.1, margin_weight=0.2)
 
 
 class Conclusion(NamedTuple):
@@ -129,11 +129,13 @@ class TreeSearch:
             utilities = _complete(utilities, visits, np.exp(logits), forest.estimates[roots, kernels.UTILITY])
             logits = logits + self._config.value_scale * (50 + most) * utilities
             weights = np.exp(logits - logits.max(axis=1, keepdims=True))
-            preferences = logits + forest.gumbels[trees]
+            preferences = np.where(visits == most, logits + forest.gumbels[trees], -np.inf)
         else:
             weights = np.where(most > 0, visits, np.exp(logits))
-            preferences = np.where(most > 0, utilities, logits)
-        actions = np.where(visits == most, preferences, -np.inf).argmax(axis=1)
+            # A lower confidence bound, since the most visited move may just have been refuted.
+            bounds = np.where(visits > most / 6, utilities - 1 / np.sqrt(np.maximum(visits, 1)), -np.inf)
+            preferences = np.where(most > 0, bounds, logits)
+        actions = preferences.argmax(axis=1)
         # The value is the chosen move's: the root's mean would count the poor moves that it explored.
         nodes = np.where(most[:, 0] > 0, forest.children[roots, actions], roots)
         values = np.where(nodes == roots, 1, -1) * forest.totals[nodes, kernels.VALUE] / forest.visits[nodes]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from go_rl.games import Game
-from go_rl.nets.hardware import find_device
+from go_rl.nets.hardware import find_device, keep_freed_memory
 from go_rl.nets.inference import Inference
 from go_rl.nets.model import Network
 from go_rl.records.record import Record
@@ -57,6 +57,7 @@ class Actor:
     """One self-play loop for each thread, all on one network. Unfinished games carry on between calls."""
 
     def __init__(self, game: Game, config: Config, seed: np.random.SeedSequence) -> None:
+        keep_freed_memory()
         device, selfplay = find_device(config.device), config.selfplay
         self._inference = Inference(Network(game, config.network), device, selfplay.threads, selfplay.games)
         rngs = map(np.random.default_rng, seed.spawn(selfplay.threads))

@@ -39,21 +39,24 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device,
     on_gpu = device.type != "cpu"
     effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
-    blocks, channels = (3, 32) if effort < 60 else (4, 48) if effort < 600 else (6, 64)
+    blocks, channels = (3, 32) if effort < 60 else (4, 40) if effort < 200 else (4, 48) if effort < 600 else (6, 64)
     changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {"learner.decay_share": 0.8}
+        changes |= {
+            "learner.decay_share": 0.8,
+            "learner.batch_size": 256,
+            "learner.muon_rate": 0.015,
+            "learner.value_weight": 0.6,
+        }
     if kind == "self-play" and from_nothing and minutes >= 1:
-        changes |= {"selfplay.small_share": 0.4}
+        changes |= {"selfplay.small_share": 0.5}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,
-            "learner.muon_rate": 0.01,
             "search.simulations": 31,
             "search.candidates": 8,
-            "search.value_scale": 1.0,
             "selfplay.games": 384,
             "selfplay.threads": min(5, cores() + 1) if device.type == "cuda" else 1,
             "selfplay.window_minimum": 200_000,

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from go_rl.common.settings import within
-from go_rl.nets.hardware import cores, has_fast_bf16
+from go_rl.nets.hardware import cores, has_fast_bf16, keep_freed_memory
 from go_rl.nets.model import Network, Outputs, observations
 from go_rl.training.dataset import Dataset, Samples, augment
 from go_rl.training.muon import Muon
@@ -23,7 +23,7 @@ from go_rl.training.muon import Muon
 @dataclass(frozen=True)
 class LearnerConfig:
     batch_size: int = within(128, 8)
-    muon_rate: float = within(0.015, 0)
+    muon_rate: float = within(0.011, 0)
     adam_rate: float = within(0.003, 0)
     weight_decay: float = within(0.03, 0)
     decay_share: float = within(0.5, 0.001, 1)
@@ -70,6 +70,7 @@ class Learner:
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point()]
             for each in (self.averaged, self.network)
         ]
+        keep_freed_memory()
         self._bf16 = has_fast_bf16(device)
         self._recent: list[dict[str, Tensor]] = []
 

@@ -55,7 +55,8 @@ def board_size(game: Game, config: SelfPlayConfig, progress: float) -> int:
     sizes = range(config.first_size, game.size, 2)
     if not isinstance(game, Go) or not sizes or progress >= config.small_share:
         return game.size
-    return sizes[int(progress / config.small_share * len(sizes))]
+    ends = np.cumsum(np.power(sizes, 3))  # A larger board has more to teach, and its games take longer.
+    return sizes[np.searchsorted(ends, progress / config.small_share * ends[-1])]
 
 
 def _steps_owed(run: Run, replay: Replay) -> int:
