@@ -22,7 +22,8 @@ from go_rl.records.sgf import write_record
 from go_rl.training.config import Config
 
 ROOT = Path(__file__).parent.parent
-TINY = ["--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]
+ON_CPU = ["--set", "device=cpu"]  # The defaults for a GPU are far too large for a miniature.
+TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]
 
 
 def curves(run):
@@ -40,7 +41,7 @@ def state_of(run):
 
 def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
     game, run = load_game("tictactoe"), tmp_path / "run"
-    settings = ["--set", "steps=900"]
+    settings = [*ON_CPU, "--set", "steps=900"]
     assert go_rl("train-selfplay", "--run", run, "--game", game, *settings)[0] == 0
     save_checkpoint(Network(game, load_checkpoint(run / "latest.pt").config), tmp_path / "untrained.pt")
     for path, beatable in ((run / "latest.pt", False), (tmp_path / "untrained.pt", True)):
@@ -51,7 +52,7 @@ def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
 def test_the_whole_go_pipeline_in_miniature(go_rl, games_file, tmp_path):
     first, second, third = (tmp_path / name for name in ("from records", "self-play", "from self-play"))
     assert go_rl("train-supervised", "--run", first, "--data", games_file, *TINY, "--set", "steps=30")[0] == 0
-    assert go_rl("train-selfplay", "--run", second, "--init", first / "latest.pt", "--set", "steps=30")[0] == 0
+    assert go_rl("train-selfplay", "--run", second, "--init", first / "latest.pt", *ON_CPU, "--set", "steps=30")[0] == 0
     assert {"loss/policy", "loss/value", "loss/ownership", "loss/margin", "loss/reply"} <= set(curves(second))
     assert {"throughput/games_per_second", "games/length", "games/black_wins", "strength/elo_above_start"} <= set(
         curves(second)
