@@ -80,6 +80,10 @@ def test_no_result_is_not_a_draw(root):
     assert read(f"(;SZ[9]{root};B[ee])".encode()).result is None
 
 
+def test_the_result_may_stand_in_a_later_node():
+    assert read(b"(;SZ[9];B[ee](;W[cc]RE[W+R])(;W[gg]RE[B+R]))").result.winner == 1
+
+
 def test_setup_in_a_later_node_and_as_a_rectangle():
     record = read(b"(;SZ[9];AB[ai:bh]AW[ia];B[ee];B[ef])")
     assert set(record.setup) == {Move(0, 0), Move(0, 1), Move(0, 9), Move(0, 10), Move(1, 80)}

@@ -66,8 +66,8 @@ def _nodes(tokens: list[tuple[str, bytes]]) -> list[Node]:
 
 
 def _text(nodes: list[Node], name: bytes) -> str:
-    """A property of the game, which old editors put in the second node."""
-    values = next((node[name] for node in nodes[:2] if node.get(name)), [b""])
+    """A property of the game, which need not stand in the root."""
+    values = next((node[name] for node in nodes if node.get(name)), [b""])
     return values[0].decode("ascii", "replace").strip().lower()
 
 

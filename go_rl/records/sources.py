@@ -74,12 +74,15 @@ def _read_file(file: Path) -> Iterator[Entry]:
         yield Entry(str(file), None, f"the archive cannot be read to its end ({' '.join(str(error).split())})")
 
 
-def _read_member(source: str, read: Callable[[], bytes]) -> list[Entry]:
+def _read_member(source: str, read: Callable[[], bytes]) -> Iterator[Entry]:
     try:
-        entries = [_entry(source, nodes) for nodes in main_lines(read())]
+        content = read()
     except _READ_ERRORS as error:
-        return [Entry(source, None, f"the file cannot be read ({error})")]
-    return entries or [Entry(source, None, "no SGF game was found in the file")]
+        yield Entry(source, None, f"the file cannot be read ({error})")
+        return
+    entries = (_entry(source, nodes) for nodes in main_lines(content))
+    yield next(entries, Entry(source, None, "no SGF game was found in the file"))
+    yield from entries
 
 
 def _entry(source: str, nodes: list[Node] | None) -> Entry:
