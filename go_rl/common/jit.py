@@ -1,6 +1,7 @@
 """Compiling kernels with numba. `NUMBA_DISABLE_JIT=1` runs them as ordinary Python."""
 
 import hashlib
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,11 +9,29 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Widens a narrow array element. Inside a kernel `int` would not, and its callees would compile twice.
 wide = cast(Callable[[Any], int], np.int64)
+
+
+class _Notice(event.Listener):
+    """Tells a person at a terminal why the first start is slow."""
+
+    given = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith("go_rl") and sys.stderr.isatty():
+            self.given = True
+            print("\rCompiling kernels. This takes up to half a minute, once.", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 @cache
