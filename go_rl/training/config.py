@@ -39,17 +39,12 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device,
     on_gpu = device.type != "cpu"
     effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
-    blocks, channels = (3, 32) if effort < 60 else (4, 40) if effort < 200 else (4, 48) if effort < 600 else (6, 64)
+    blocks, channels = (3, 32) if effort < 60 else (4, 48) if effort < 600 else (6, 64)
     changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {
-            "learner.decay_share": 0.8,
-            "learner.batch_size": 256,
-            "learner.muon_rate": 0.015,
-            "learner.value_weight": 0.6,
-        }
+        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.015}
     if kind == "self-play" and from_nothing and minutes >= 1:
         changes |= {"selfplay.small_share": 0.5}
     if on_gpu:
