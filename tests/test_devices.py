@@ -49,7 +49,8 @@ def test_each_thread_of_an_actor_plays_its_own_games(checkpoint, device):
     records = actor.play(weights_of(network), 0.01).records
     while len(records) < 16:
         records += actor.play(None, 0.05).records
-    assert len({record.moves.tobytes() for record in records}) == len(records)
+    long_games = [record.moves.tobytes() for record in records if len(record.moves) > 10]  # Short ones may repeat.
+    assert len(set(long_games)) == len(long_games) > 8
 
 
 @needs_gpu

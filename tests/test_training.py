@@ -45,7 +45,7 @@ def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
     assert go_rl("train-selfplay", "--run", run, "--game", game, *settings)[0] == 0
     save_checkpoint(Network(game, load_checkpoint(run / "latest.pt").config), tmp_path / "untrained.pt")
     for path, beatable in ((run / "latest.pt", False), (tmp_path / "untrained.pt", True)):
-        agent = load_agent(f"puct:checkpoint={path},visits=12", game, seed=0)
+        agent = load_agent(f"puct:checkpoint={path},visits=24", game, seed=0)
         assert any(can_lose(agent, game.initial_state(), player) for player in (0, 1)) == beatable
 
 
@@ -146,7 +146,9 @@ def test_ctrl_c_saves_and_the_same_run_resumes_with_new_games(go_rl, tmp_path):
     assert after["seconds"] > before["seconds"]
     games = [line for path in (run / "games").iterdir() for line in path.read_text().splitlines()]
     first, rows = after["replay"][5]["columns"]["start"]
-    assert first + len(rows) == len(games) == len(set(games))
+    assert first + len(rows) == len(games)
+    long_games = [game for game in games if game.count(";") > 20]  # Short ones repeat by chance.
+    assert len(set(long_games)) == len(long_games) > 50
     assert (np.diff([point.step for point in curves(run)["loss/value"]]) > 0).all()
 
 
