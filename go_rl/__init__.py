@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from go_rl.agents import load_agent
-    from go_rl.games import load_game
+    from go_rl.games import PlainGame, load_game
 
-__all__ = ["load_agent", "load_game"]
+__all__ = ["PlainGame", "load_agent", "load_game"]
 
-_HOMES = {"load_agent": "go_rl.agents", "load_game": "go_rl.games"}
+_HOMES = {"PlainGame": "go_rl.games", "load_agent": "go_rl.agents", "load_game": "go_rl.games"}
 
 
 def __getattr__(name: str) -> Any:

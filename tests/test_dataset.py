@@ -64,7 +64,7 @@ def test_the_record_says_who_moves_and_at_what_komi():
 def test_augmenting_equals_learning_from_the_turned_game():
     game = load_game("go:size=5")
     (record,) = random_records(game, 1, length=24, seed=3)
-    augmented = augment(all_samples(game, [record]), 5)
+    augmented = augment(all_samples(game, [record]), game)
     assert not np.isnan(augmented.margins).any()
     for symmetry in range(SYMMETRIES):
         moves = record.moves.copy()

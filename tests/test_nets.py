@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from go_rl import load_game
-from go_rl.agents import SHIPPED
+from go_rl.agents.networks import SHIPPED
 from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
 from go_rl.nets.model import Network, NetworkConfig

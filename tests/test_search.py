@@ -109,7 +109,7 @@ def test_a_random_symmetry_is_undone(rng):
         logits = np.pad(planes[:, LAST_MOVES].reshape(-1, 81) / PLANE_UNIT, ((0, 0), (0, 1)))
         return Evaluation(logits, np.zeros(1), np.zeros(1))
 
-    batch, evaluator = play("B1").as_batch(), in_random_symmetry(names_the_last_move, rng)
+    batch, evaluator = play("B1").as_batch(), in_random_symmetry(names_the_last_move, load_game(), rng)
     assert {evaluator(batch.planes(batch.legal_mask())).logits.argmax() for _ in range(40)} == {1}
 
 

@@ -4,13 +4,21 @@ import math
 import time
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from go_rl.common.errors import InputError
-from go_rl.games import State
+from go_rl.games import Game, State
 
 
 class Agent(Protocol):
     def get_move(self, state: State, time_limit: float | None = None) -> int:
         """A legal action. `time_limit` is the most that this may take; on a clock, the seconds left."""
+
+
+class Options(Protocol):
+    """A frozen dataclass of what may follow an agent's name. Each module lists its own in `NAMES`."""
+
+    def build(self, game: Game, rng: np.random.Generator) -> Agent: ...
 
 
 class Clock(NamedTuple):

@@ -7,9 +7,13 @@ import shutil
 import subprocess
 import threading
 import time
+from dataclasses import dataclass
 
-from go_rl.agents.base import Clock, Resignation, require_unfinished
+import numpy as np
+
+from go_rl.agents.base import Agent, Clock, Options, Resignation, require_unfinished
 from go_rl.common.errors import InputError
+from go_rl.common.settings import within
 from go_rl.games import Game, Go, Move, State
 
 _PATIENCE = 600.0  # seconds for an answer off the clock
@@ -84,7 +88,7 @@ class EngineAgent:
             missing = wanted[len(self._known[1]) :]
         else:
             missing = wanted
-            for command in (f"boardsize {game.size}", "clear_board", f"komi {getattr(game, 'komi', 0):g}"):
+            for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 self._ask(command)
         for player, action in missing:
             self._ask(f"play {'bw'[player]} {game.vertex(action)}")
@@ -119,3 +123,14 @@ class EngineAgent:
         if answer.startswith("?"):
             raise InputError(f"{self._name} refused {command!r}: {answer[1:].strip()}")
         return answer[1:].strip()
+
+
+@dataclass(frozen=True)
+class _GnuGo:
+    level: int = within(10, 0, 10)
+
+    def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        return EngineAgent(game, gnugo_command(game, self.level, int(rng.integers(1, 2**31))))
+
+
+NAMES: dict[str, type[Options]] = {"gnugo": _GnuGo}

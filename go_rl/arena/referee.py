@@ -34,5 +34,4 @@ def play_game(agents: Sequence[Agent], names: tuple[str, str], state: State, clo
         except Exception as error:  # noqa: BLE001 - whatever an agent does, the match goes on
             result, comment = Result(1 - player, "forfeit"), f"{names[player]} forfeits: {error}"
     moves = np.array(state.moves, np.int16).reshape(-1, 2)
-    komi = getattr(game, "komi", None)
-    return Record(game.size, komi, moves, result or Result.counted(state.score), state.setup, names, comment)
+    return Record(game.size, game.komi, moves, result or Result.counted(state.score), state.setup, names, comment)

@@ -22,6 +22,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from go_rl.common.errors import InputError
+from go_rl.games.symmetry import SYMMETRIES
 
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 PLANE_UNIT = 64  # Planes travel as int8, a quarter of float32's bytes; this stands for 1.0.
@@ -37,6 +38,8 @@ class Game(ABC):
     """Rules as a value. Each game is a frozen dataclass whose fields are its options."""
 
     size: int
+    komi: float | None = None
+    symmetries: Sequence[int] = range(SYMMETRIES)  # those of `symmetry.turn` under which the rules are the same
 
     @property
     @abstractmethod
@@ -62,7 +65,7 @@ class Game(ABC):
     def __str__(self) -> str:
         """The name that `load_game` reads."""
         options = dataclasses.asdict(self)  # type: ignore[call-overload]
-        return f"{self.kind}:" + ",".join(f"{key}={value}".lower() for key, value in options.items())
+        return (f"{self.kind}:" + ",".join(f"{key}={value}".lower() for key, value in options.items())).rstrip(":")
 
     def initial_state(self) -> "State":
         return State(self.batch(1))

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 SYMMETRIES = 8
+LEFT_RIGHT = 7  # the reflection that swaps the columns
 
 
 @cache

@@ -11,7 +11,7 @@ import torch
 from go_rl.common.errors import InputError
 from go_rl.common.files import write_atomically
 from go_rl.common.settings import override
-from go_rl.games import Game, load_game
+from go_rl.games import Game, stored_game
 from go_rl.nets.model import Network, NetworkConfig
 
 VERSION = 1
@@ -65,8 +65,9 @@ def save_checkpoint(network: Network, path: Path, **progress: float) -> None:
 def load_checkpoint(path: Path, game: Game | None = None) -> Network:
     """The network, ready to evaluate. Given a game, it must be for that board; komi may differ."""
     content = load_file(path, "checkpoint", VERSION)
+    trained_for = stored_game(str(content.get("game")), game, path)
     try:
-        trained_for, features = load_game(content["game"]), content["features"]
+        features = content["features"]
         network = Network(trained_for, override(NetworkConfig(), content["network"]))
         network.load_state_dict(content["weights"])
     except (KeyError, TypeError, AttributeError, RuntimeError, InputError) as error:

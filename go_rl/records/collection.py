@@ -4,6 +4,7 @@ import hashlib
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,11 @@ from tqdm import tqdm
 from go_rl.common.errors import InputError
 from go_rl.records.record import Record
 from go_rl.records.sources import read_games
+
+
+@dataclass(frozen=True)
+class Filters:
+    """Which games to keep."""
 
 
 def fingerprint(record: Record) -> int:

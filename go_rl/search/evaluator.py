@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.games.symmetry import SYMMETRIES, inverse, turn, turn_planes
+from go_rl.games import Game
+from go_rl.games.symmetry import inverse, turn, turn_planes
 
 
 class Evaluation(NamedTuple):
@@ -27,13 +28,13 @@ class Evaluation(NamedTuple):
 Evaluator = Callable[[np.ndarray], Evaluation]  # from int8 [B, P, S, S] planes
 
 
-def in_random_symmetry(evaluator: Evaluator, rng: np.random.Generator) -> Evaluator:
+def in_random_symmetry(evaluator: Evaluator, game: Game, rng: np.random.Generator) -> Evaluator:
     """Shows each batch to the evaluator turned at random, and turns the answer back."""
 
     def evaluate(planes: np.ndarray) -> Evaluation:
-        symmetry = int(rng.integers(SYMMETRIES))
+        symmetry = game.symmetries[int(rng.integers(len(game.symmetries)))]
         turned = evaluator(turn_planes(planes, symmetry))
-        return turned._replace(logits=turn(turned.logits, planes.shape[-1], inverse(symmetry)))
+        return turned._replace(logits=turn(turned.logits, game.size, inverse(symmetry)))
 
     return evaluate
 

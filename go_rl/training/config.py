@@ -9,6 +9,7 @@ from go_rl.common.settings import override, within
 from go_rl.games import Game
 from go_rl.nets.hardware import cores
 from go_rl.nets.model import NetworkConfig
+from go_rl.records.collection import Filters
 from go_rl.search.tree import SearchConfig
 from go_rl.training.learner import LearnerConfig
 from go_rl.training.selfplay import SelfPlayConfig
@@ -23,6 +24,7 @@ class Config:
     device: str = "auto"
     steps: int = within(0, 0)
     validation_share: float = within(0.02, 0, 0.5)
+    data: Filters = field(default_factory=Filters)
     network: NetworkConfig = field(default_factory=NetworkConfig)
     learner: LearnerConfig = field(default_factory=LearnerConfig)
     search: SearchConfig = field(default_factory=SearchConfig)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from go_rl.games import Game, Move
 from go_rl.games.base import NO_ACTION, outcome
-from go_rl.games.symmetry import SYMMETRIES, turn, turn_planes
+from go_rl.games.symmetry import turn, turn_planes
 from go_rl.records.record import Record
 
 
@@ -28,13 +28,13 @@ class Samples(NamedTuple):
     ownership: np.ndarray  # int8 [B, S * S], known where the margin is
 
 
-def augment(samples: Samples, size: int) -> Samples:
-    """Turn row b by symmetry b mod 8, in place. Rows come in random order, so theirs is random too."""
-    for symmetry in range(1, SYMMETRIES):
-        rows = slice(symmetry, None, SYMMETRIES)
+def augment(samples: Samples, game: Game) -> Samples:
+    """Deal the game's symmetries out to the rows, in place. Rows come in random order, so theirs is random too."""
+    for first, symmetry in enumerate(game.symmetries):
+        rows = slice(first, None, len(game.symmetries))
         samples.planes[rows] = turn_planes(samples.planes[rows], symmetry)
         for values in (samples.legal, samples.policies, samples.replies, samples.ownership):
-            values[rows] = turn(values[rows], size, symmetry)
+            values[rows] = turn(values[rows], game.size, symmetry)
     return samples
 
 

@@ -78,7 +78,7 @@ class Learner:
         """Augmented samples for each dataset and indices. Threads build them ahead of a GPU."""
 
         def build(dataset: Dataset, indices: np.ndarray) -> Samples:
-            return augment(dataset.samples(indices), dataset.game.size)
+            return augment(dataset.samples(indices), dataset.game)
 
         if self.device.type == "cpu":
             yield from itertools.starmap(build, picks)

@@ -13,7 +13,7 @@ from go_rl.training.selfplay import SelfPlayConfig
 
 
 def resized(game: Game, size: int) -> Game:
-    return dataclasses.replace(game, size=size)  # type: ignore[type-var]
+    return game if size == game.size else dataclasses.replace(game, size=size)  # type: ignore[type-var]
 
 
 class Replay:

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import as_table, override
-from go_rl.games import Game, load_game
+from go_rl.games import Game, stored_game
 from go_rl.nets.checkpoint import is_finite, load_checkpoint, load_file, save_checkpoint, save_file
 from go_rl.nets.hardware import find_device
 from go_rl.nets.model import Network
@@ -59,7 +59,7 @@ class Run:
         self._initial: Network | None = None
         if self.saved:
             self._check_same_run()
-            self._origin, self.game = self.saved["origin"], load_game(self.saved["game"])
+            self._origin, self.game = self.saved["origin"], stored_game(self.saved["game"], request.game, self.folder)
         elif request.init:
             self._initial = load_checkpoint(request.init, request.game)
             self.game = self._initial.game

@@ -91,7 +91,7 @@ class SelfPlay:
 
     def _begin(self, slot: int) -> State:
         """A varied game has its own komi and opens at random, to teach what good play never reaches."""
-        state, komi = self._initial, getattr(self._game, "komi", None)
+        state, komi = self._initial, self._game.komi
         if self._rng.random() < self._config.varied_share:
             if komi is not None:
                 komi += round(2 * self._rng.normal(scale=self._config.komi_noise)) / 2

@@ -13,8 +13,8 @@ from go_rl.common.files import PACKAGED
 from go_rl.games import Go
 from go_rl.nets.hardware import cores
 from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.records.collection import split, usable_games
 from go_rl.training.accuracy import Accuracy, measure
+from go_rl.training.corpus import read_datasets
 from go_rl.training.dataset import Dataset
 from go_rl.training.run import Request, Run, open_run, say
 
@@ -31,7 +31,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
             run.prepare(run.game)
             if run.already_finished():
                 return
-        training, validation = _read(run, data)
+        training, validation = read_datasets(run, data)
         if not run.going and not run.saved:
             raise InputError(f"reading the games took all of the {run.minutes:g} minutes: give more --minutes")
         learner = run.learner
@@ -47,16 +47,6 @@ def train_supervised(request: Request, data: list[Path]) -> None:
                 run.tick()
             if accuracy := _validate(run, validation):
                 say(f"Held-out games: {accuracy}")
-
-
-def _read(run: Run, data: list[Path]) -> tuple[Dataset, Dataset]:
-    records = usable_games(data, run.game.size if run.game else None, drop_repeats=True)
-    if run.game is None:
-        run.prepare(Go(records[0].size))
-    datasets = Dataset(run.learner.network.game), Dataset(run.learner.network.game)
-    for dataset, part in zip(datasets, split(records, run.config.validation_share), strict=True):
-        dataset.add(part)
-    return datasets
 
 
 def _shuffled(count: int, batch_size: int, seen: int, seed: int) -> Iterator[np.ndarray]:

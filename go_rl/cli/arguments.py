@@ -1,0 +1,60 @@
+"""The kinds of argument that several commands take."""
+
+import argparse
+import math
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from go_rl.common.settings import parse_assignments, read_config
+
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+
+RECORDS_HELP = "SGF files, folders, or tar or zip archives"
+GAME_HELP = "such as go:size=7,komi=9 or tictactoe"
+
+
+def add_command(commands: Commands, name: str, action: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+    """The action's docstring is the command's help."""
+    parser = commands.add_parser(name, help=action.__doc__, description=action.__doc__)
+    parser.set_defaults(action=action)
+    return parser
+
+
+def _checked(convert: Callable[[str], float], least: float, wanted: str) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if least <= convert(text) < math.inf:
+                return convert(text)
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"expected {wanted}, not {text!r}")
+
+    return parse
+
+
+count = _checked(int, 1, "a whole number from 1")
+whole = _checked(int, 0, "a whole number from 0")
+positive = _checked(float, 1e-9, "a number above 0")
+
+
+def clock(text: str) -> tuple[float, float]:
+    parts = re.fullmatch(r"(\d*\.?\d+)(?:\+(\d*\.?\d+))?", text)
+    if not parts or float(parts[1]) == 0:
+        raise argparse.ArgumentTypeError(f"expected seconds and an increment, such as 15+1, not {text!r}")
+    return float(parts[1]), float(parts[2] or 0)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON, and nothing else, on standard output")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", metavar="F", help="a TOML file, or the name of a preset")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting; may be repeated")
+
+
+def settings(options: argparse.Namespace) -> dict[str, Any]:
+    """What `add_settings` collected, by dotted key."""
+    return (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
