@@ -5,7 +5,7 @@ GNUGO := $(shell PATH="$$PATH:/usr/games" sh -c 'command -v gnugo')
 OPPONENT := $(if $(GNUGO),gnugo:level=10,alphabeta:depth=2)
 PLAYER := puct:checkpoint=$(RUNS)/selfplay/latest.pt
 
-.PHONY: setup train test lint
+.PHONY: setup train test test-slow lint
 
 setup: .venv/.installed
 
@@ -26,10 +26,13 @@ train: setup
 	@echo "  source $(BIN)/activate"
 	@echo "  tensorboard --logdir $(RUNS)    # see the curves"
 	@echo "  go-rl train-selfplay --run $(RUNS)/selfplay --minutes 20    # train it further"
-	@echo "  go-rl gtp $(PLAYER)    # the engine command for a Go program"
+	@echo "  go-rl play $(PLAYER)    # play it in the terminal"
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+test-slow: setup
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 lint: setup
 	$(BIN)/ruff check .
