@@ -1,36 +1,78 @@
 """The agent that plays a network through the tree search."""
 
+import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from go_rl.agents.base import Agent, Options, TimedAgent, require_unfinished
-from go_rl.agents.networks import load_evaluator
+from go_rl.agents.networks import Ownership, load_network
+from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.games import Game, State
+from go_rl.search.analysis import Analysis, read_tree
 from go_rl.search.evaluator import CachedEvaluator, Evaluator, in_random_symmetry
 from go_rl.search.tree import TreeSearch, playing_config
+
+MOST_VISITS = 100_000  # A node of 9x9 Go takes about 3 KB.
+_TOP_SPEED = 50_000  # visits a second that no network reaches on one core
+_SLICE = 0.05  # seconds between snapshots
+_TREE = np.zeros(1, np.int64)
+
+
+def _as_it_stands(state: State) -> np.ndarray:
+    batch = state.as_batch()
+    return (batch.ownership() * batch.signs()).reshape(state.board.shape)
 
 
 class PuctAgent(TimedAgent):
     """With no visits it plays the policy's favourite move."""
 
-    def __init__(self, game: Game, evaluator: Evaluator, visits: int, rng: np.random.Generator) -> None:
-        self._search, self._visits = TreeSearch(game, 1, playing_config(visits), rng), visits
+    def __init__(
+        self,
+        game: Game,
+        evaluator: Evaluator,
+        visits: int,
+        rng: np.random.Generator,
+        ownership: Ownership = _as_it_stands,
+    ) -> None:
+        self._visits, self._rng, self._ownership = visits, rng, ownership
         # Different views of the board make different errors, which then cancel in the tree.
         self._evaluator = CachedEvaluator(in_random_symmetry(evaluator, game, rng) if visits else evaluator)
-        # Leaves in flight together are evaluated faster, but are chosen with less knowledge.
-        self._leaves_each = min(8, 1 + visits // 128)
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
+        *_, search = self._grow(state, self._visits, self._deadline(time_limit))
+        return int(search.conclude(_TREE).actions[0])
+
+    def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
+        """Growing snapshots of the search of `get_move`, which runs only while the caller asks for the next.
+
+        The first holds the network's bare opinion, and the last comes when the visits or the time are used up.
+        """
+        if visits is not None and not 0 <= visits <= MOST_VISITS:
+            raise InputError(f"visits must be from 0 to {MOST_VISITS}, not {visits}")
+        deadline, ownership = self._deadline(time_limit), self._ownership(state)
+        for search in self._grow(state, self._visits if visits is None else visits, deadline):
+            yield read_tree(search, state, ownership)
+
+    def _grow(self, state: State, visits: int, deadline: float) -> Iterator[TreeSearch]:
+        """One search, after its root's evaluation and after each slice of time."""
         require_unfinished(state)
-        deadline, tree = self._deadline(time_limit), np.zeros(1, np.int64)
-        self._search.restart(tree, state.as_batch(), self._visits)
-        self._search.step(self._evaluator)
-        while not self._search.finished()[0] and time.monotonic() < deadline:
-            self._search.step(self._evaluator, self._leaves_each)
-        return int(self._search.conclude(tree).actions[0])
+        # Merely making room for visits that cannot be reached could take longer than the move may.
+        visits = math.ceil(min(visits, max(0, deadline - time.monotonic()) * _TOP_SPEED))
+        # Leaves in flight together are evaluated faster, but are chosen with less knowledge.
+        leaves_each = min(8, 1 + visits // 128)
+        search = TreeSearch(state.game, 1, playing_config(visits), self._rng)
+        search.restart(_TREE, state.as_batch(), visits)
+        search.step(self._evaluator)
+        yield search
+        while not search.finished()[0] and time.monotonic() < deadline:
+            pause = min(deadline, time.monotonic() + _SLICE)
+            while not search.finished()[0] and time.monotonic() < pause:
+                search.step(self._evaluator, leaves_each)
+            yield search
 
 
 @dataclass(frozen=True)
@@ -38,14 +80,16 @@ class _Policy:
     checkpoint: str = ""
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
-        agent = PuctAgent(game, load_evaluator(self.checkpoint, game), getattr(self, "visits", 0), rng)
-        agent.get_move(game.initial_state(), time_limit=0)  # Loads the kernels, off the clock.
-        return agent
+        evaluator, ownership = load_network(self.checkpoint, game)
+        # Load every kernel off the clock, even the one that counts a game that ends inside the tree.
+        PuctAgent(game, evaluator, 2, rng).get_move(game.initial_state())
+        game.batch(1).scores()
+        return PuctAgent(game, evaluator, getattr(self, "visits", 0), rng, ownership)
 
 
 @dataclass(frozen=True)
 class _Puct(_Policy):
-    visits: int = within(400, 1, 100_000)
+    visits: int = within(400, 1, MOST_VISITS)
 
 
 NAMES: dict[str, type[Options]] = {"policy": _Policy, "puct": _Puct}

@@ -46,7 +46,7 @@ class TreeSearch:
     """T trees, each with its own budget. Call `restart`, then `step` until they are `finished`."""
 
     def __init__(self, game: Game, trees: int, config: SearchConfig, rng: np.random.Generator) -> None:
-        self._config, self._rng, self._stride = config, rng, config.simulations + 1
+        self.config, self._rng, self._stride = config, rng, config.simulations + 1
         nodes, actions = trees * self._stride, game.num_actions
         self._states = game.batch(nodes)
         self._rule = kernels.Rule(
@@ -74,7 +74,7 @@ class TreeSearch:
         """Root int [n] trees in n unfinished states, with at most the config's number of simulations."""
         self._states.put(trees * self._stride, states)
         self.forest.sizes[trees] = self.forest.visits[trees * self._stride] = 0
-        self.forest.budgets[trees] = np.minimum(simulations, self._config.simulations)
+        self.forest.budgets[trees] = np.minimum(simulations, self.config.simulations)
 
     def roots(self, trees: np.ndarray) -> Batch:
         return self._states.take(trees * self._stride)
@@ -112,7 +112,7 @@ class TreeSearch:
     def search(self, states: Batch, evaluator: Evaluator) -> Conclusion:
         """Search up to T unfinished states to the full budget."""
         trees = np.arange(len(states))
-        self.restart(trees, states, self._config.simulations)
+        self.restart(trees, states, self.config.simulations)
         while not self.finished().all():
             self.step(evaluator)
         return self.conclude(trees)
@@ -125,9 +125,9 @@ class TreeSearch:
         utilities = -forest.totals[children, kernels.UTILITY] / np.maximum(visits, 1)
         most = visits.max(axis=1, keepdims=True)
         logits = forest.root_logits[trees]
-        if self._config.rule == "gumbel":
+        if self.config.rule == "gumbel":
             utilities = _complete(utilities, visits, np.exp(logits), forest.estimates[roots, kernels.UTILITY])
-            logits = logits + self._config.value_scale * (50 + most) * utilities
+            logits = logits + self.config.value_scale * (50 + most) * utilities
             weights = np.exp(logits - logits.max(axis=1, keepdims=True))
             preferences = np.where(visits == most, logits + forest.gumbels[trees], -np.inf)
         else:
@@ -143,10 +143,10 @@ class TreeSearch:
 
     def _estimates(self, values: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """[n, 2] utilities and values. Utility is mostly winning, and a little winning by more."""
-        return np.column_stack([values + self._config.margin_weight * (margins - values), values])
+        return np.column_stack([values + self.config.margin_weight * (margins - values), values])
 
     def _add_noise(self, roots: np.ndarray) -> None:
-        config, trees = self._config, roots // self._stride
+        config, trees = self.config, roots // self._stride
         allowed = self.forest.priors[roots] != kernels.EXCLUDED
         priors = np.maximum(self.forest.priors[roots], 0, dtype=np.float64) ** (1 / config.prior_temperature)
         priors /= priors.sum(axis=1, keepdims=True)
