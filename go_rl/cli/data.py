@@ -23,6 +23,19 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=arguments.RECORDS_HELP)
     arguments.add_json(parser)
 
+    add = arguments.add_command(data, "download", download_data).add_argument
+    add("source", metavar="SOURCE", help="pro9, cgos (2015-11 to 2018-03), cgos:2018-04 or cgos:2018-01..2018-04")
+    add("--to", type=Path, default=Path("downloads"), metavar="DIR", help="(default: downloads)")
+    add("--mirror", metavar="URL", help="a folder on another server that holds the same files")
+    add("--timeout", type=arguments.positive, default=30, metavar="S", help="seconds of silence to bear (default: 30)")
+
+
+def download_data(options: Namespace) -> None:
+    """Fetch public collections of 9x9 games."""
+    from go_rl.records.download import download
+
+    download(options.source, options.to, options.mirror, options.timeout)
+
 
 def evaluate(options: Namespace) -> None:
     """Measure how well a network predicts the moves and winners of records."""
