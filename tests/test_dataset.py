@@ -7,7 +7,8 @@ from helpers import play, random_records, uniform_evaluator
 from go_rl import load_game
 from go_rl.games.plane_kernels import KOMI, OTHER_STONES, OWN_STONES
 from go_rl.games.symmetry import SYMMETRIES, inverse, turn
-from go_rl.records.sgf import main_lines, read_record
+from go_rl.records.main_line import main_lines
+from go_rl.records.sgf import read_record
 from go_rl.search.tree import SearchConfig
 from go_rl.training.dataset import Dataset, augment
 from go_rl.training.selfplay import SelfPlay, SelfPlayConfig, value_targets

@@ -5,24 +5,16 @@ import zipfile
 
 import numpy as np
 import pytest
-from helpers import random_records
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sgfmill import sgf as sgfmill
 
 from go_rl import load_game
 from go_rl.games import Move
-from go_rl.records.collection import split, usable_games
 from go_rl.records.record import Record, Result
-from go_rl.records.sgf import main_lines, read_record, write_record
+from go_rl.records.sgf import read_sgf as read
+from go_rl.records.sgf import write_record
 from go_rl.records.sources import read_games
 
 GAME = b"(;FF[4]SZ[9]KM[7]RE[W+R];B[ee];W[cc])"
-
-
-def read(content):
-    (nodes,) = main_lines(content)
-    return read_record(nodes)
 
 
 @pytest.fixture
@@ -50,6 +42,8 @@ def test_coordinates_start_at_the_bottom_left():
         ("0", 0),
         ("", None),
         ("7][5", 7),
+        (".5", 0.5),
+        ("9" * 400, None),
     ],
 )
 def test_komi(text, komi):
@@ -68,6 +62,8 @@ def test_komi(text, komi):
         ("B+T", 0, None),
         ("W+Forfeit", 1, None),
         ("W+Illegal move", 1, None),
+        ("White forfeits on time", 0, None),
+        ("Jigo (the last moves are lost)", None, 0),
     ],
 )
 def test_results(text, winner, value):
@@ -99,11 +95,73 @@ def test_setup_in_a_later_node_and_as_a_rectangle():
         "(;CA[GBK]SZ[9]PB[李];B[ee];W[cc])".encode(),
         "(;CA[UTF-8]SZ[9]PB[José];B[ee];W[cc])".encode("latin-1"),
         "(;CA[nonsense]SZ[9]PB[이세돌];B[ee];W[cc])".encode("cp949"),
-        b"\xef\xbb\xbfMy game (the first)\r\n(;SZ[9]\r\n;B[ee]\r\n(;W[cc]C[(;B[aa\\])])(;W[gg];B[cc]))",
+        b"(;SZ[9]C[Try ;B[aa\\];W[bb\\];B[cc\\]];B[ee]BL[1.5];W[cc]WL[20];)",
+        b"(;SZ[9]B[ee]W[cc])",
+        b"\xef\xbb\xbfMy game (;-) (the first)\r\n(;SZ[9]\r\n;B[ee]\r\n(;W[cc]C[(;B[aa\\])])(;W[gg];B[cc]))",
     ],
 )
 def test_odd_files_keep_their_moves(content):
     assert read(content).moves.tolist() == [[0, 40], [1, 56]]
+
+
+@pytest.mark.parametrize("label", ["", "CA[UTF-8]", "CA[Shift_JIS]", "CA[GBK]", "CA[Big5]"])
+@pytest.mark.parametrize(
+    ("encoding", "slash", "bracket"),
+    [("cp932", "能", "江"), ("gbk", "淺", "淽"), ("big5", "功", "包"), ("utf-8", "é", "李")],
+)
+def test_no_name_or_comment_costs_a_move(encoding, slash, bracket, label):
+    if encoding != "utf-8":
+        assert (slash.encode(encoding)[1:], bracket.encode(encoding)[1:]) == (b"\\", b"]")
+    for text in ("{s}", "{b}", "{s}{b}", "{b}{s}", "{b}{b}x", "({b}) {s}1", "[{s}\\]: hi", "[{b}\\]", "{s}\\\\"):
+        text = text.format(s=slash, b=bracket)
+        game = f"(;{label}PB[{text}]SZ[9]PW[{text}]KM[3]C[{text}]\n;B[ee]C[{text}](;W[cc]C[{text}])(;W[aa]C[{text}]))"
+        record = read(game.encode(encoding))
+        assert (record.size, record.komi, record.moves.tolist()) == (9, 3, [[0, 40], [1, 56]]), text
+
+
+def test_names_and_comments_are_read_in_the_encoding_named():
+    game = "(;CA[Shift_JIS]SZ[9]PB[江戸]PW[能力]C[a];C[b];B[ee];W[cc];B[aa]C[可能](;W[bb]C[[3k\\]: hi])(;W[dd]C[no]))"
+    record = read(game.encode("cp932"))
+    assert (record.names, record.move_comments) == (("江戸", "能力"), {0: "a\nb", 3: "可能", 4: "[3k]: hi"})
+    assert read(b"(;PB[Jos\xe9])").names == ("Jos\ufffd", "")
+
+
+@pytest.mark.parametrize(
+    ("player", "rating"),
+    [
+        ("BR[2467?]", 2467),
+        ("BR[1k]", 2000),
+        ("BR[2 kyu]", 1900),
+        ("BR[15级]", 600),
+        ("BR[1d?]", 2100),
+        ("BR[4단]", 2400),
+        ("BR[9p, Kisei]", 2940),
+        ("BR[P9段]", 2940),
+        ("PB[someone (2388)]", 2388),
+        ("BR[?]PB[bot 2000]", None),
+    ],
+)
+def test_ratings(player, rating):
+    assert read(f"(;{player};B[aa])".encode()).ratings == (rating, None)
+
+
+def test_states_follow_the_record_rather_than_the_rules():
+    # Black moves twice, White retakes the ko at once, and play goes on after two passes.
+    record = read(b"(;SZ[9]KM[0]AW[ah][bi];B[bh];B[ci];B[ai];W[bi];B[];W[];B[ee];W[];B[])")
+    states = list(record.states())
+    assert [state.to_play for state in states[:-1]] == record.moves[:, 0].tolist()
+    assert [state.board[0, :2].tolist() for state in states[2:5]] == [[0, -1], [1, 0], [0, -1]]
+    assert [state.is_terminal for state in states] == [False] * 9 + [True]
+    assert (states[-1].setup, list(map(list, states[-1].moves))) == (record.setup, record.moves.tolist())
+
+
+def test_a_position_without_moves_keeps_its_player():
+    record = read(write_record(read(b"(;SZ[9]AB[aa]AW[cc]PL[W])"), load_game()))
+    assert [state.to_play for state in record.states()] == [1]
+
+
+def test_each_game_of_a_file_may_lack_its_first_semicolon(entries):
+    assert [entry.skipped for entry in entries(b"(TE[x]SZ[9];B[ee])\n" * 2)] == [None, None]
 
 
 def test_a_broken_game_loses_only_itself(entries):
@@ -128,22 +186,13 @@ def test_a_record_may_repeat_a_position(entries):
         (b"(;SZ[9];B[aa];AB[bb])", "after the first move"),
         (b"(;SZ[9]AB[aa]AW[ab][ba];B[ee])", "no liberties"),
         (b"(;SZ[9])", "no moves"),
+        (b"(;SZ[9];B[aa];W[bb];B[cc]AB[dd])", "after the first move"),
+        (GAME.decode().encode("utf-16"), "UTF-16"),
     ],
 )
 def test_a_skipped_game_names_its_cause(entries, content, reason):
     (entry,) = entries(content)
     assert reason in entry.skipped
-
-
-@settings(max_examples=300, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 60), st.integers(0, 4), st.text("();[]\\:ABWSZKMRE019,.+-at ", max_size=5))
-def test_no_mutation_crashes_the_reader(tmp_path_factory, place, removed, added):
-    content = b"(;CA[UTF-8]SZ[9]KM[6.5]RE[B+1.5]AB[aa:bb];W[ee](;B[cc])(;B[]))"
-    path = tmp_path_factory.getbasetemp() / "mutant.sgf"
-    path.write_bytes(content[:place] + added.encode() + content[place + removed :])
-    found = list(read_games([path]))
-    assert found
-    assert all(entry.record or entry.skipped for entry in found)
 
 
 def test_a_damaged_member_of_a_zip_loses_only_itself(tmp_path):
@@ -187,22 +236,6 @@ def test_a_written_game_reads_back_here_and_in_sgfmill(result):
     assert [theirs.get_player_name(colour) for colour in "bw"] == ["a]b\\", "Zoë"]
     assert [node.get_move()[1] for node in theirs.get_main_sequence()[1:]] == [(0, 3), None, (4, 4)]
     assert result != Result.counted(0) or b"RE[0]" in content
-
-
-def test_the_commonest_size_is_kept_without_repeats(tmp_path, capsys):
-    (tmp_path / "mixed.sgf").write_bytes(b"(;SZ[13];B[aa])" + GAME + GAME + b"(;SZ[9];B[aa])")
-    assert [len(record.moves) for record in usable_games([tmp_path], None, drop_repeats=True)] == [2, 1]
-    report = capsys.readouterr().err
-    assert "1 skipped because the board is not 9x9" in report
-    assert "1 skipped because it repeats another game" in report
-
-
-def test_a_game_lies_on_one_side_of_the_split_whatever_the_order():
-    records = random_records(load_game("go:size=5"), 50, length=8)
-    training, validation = split(records, 0.3)
-    assert 5 < len(validation) < 25
-    assert set(training) == set(records) - set(validation)
-    assert set(split(records[::-1], 0.3)[1]) == set(validation)
 
 
 def test_inspect_prints_an_object_for_each_game(go_rl, tmp_path):

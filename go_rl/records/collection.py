@@ -1,9 +1,9 @@
 """Choosing, from everything that was read, the games to learn from or measure on."""
 
-import hashlib
+import itertools
+import os
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,56 +11,89 @@ import numpy as np
 from tqdm import tqdm
 
 from go_rl.common.errors import InputError
-from go_rl.records.record import Record
-from go_rl.records.sources import read_games
+from go_rl.common.settings import within
+from go_rl.records import limits
+from go_rl.records.cache import cached
+from go_rl.records.sources import find_files, read_files
+from go_rl.records.table import Skips, Table
+
+_LARGE_FILE = 10**6
 
 
 @dataclass(frozen=True)
 class Filters:
-    """Which games to keep."""
+    """Which games to train on."""
+
+    min_rating: int = within(0, 0)
+    min_komi: float = within(-1000.0, -1000, 1000)
+    max_komi: float = within(1000.0, -1000, 1000)
+    min_moves: int = within(1, 1)
+    max_moves: int = within(limits.MOVES, 1)
+
+    def faults(self, games: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+        """Each reason to skip a table's games, and the bool [G] mask of those to which it applies."""
+        rating, komi, length = games["rating"], games["komi"], games["length"]
+        if self.min_rating:
+            yield "a player's rating is unknown", np.isnan(rating)
+            yield f"a player is rated below {self.min_rating}", rating < self.min_rating
+        if (self.min_komi, self.max_komi) != (Filters.min_komi, Filters.max_komi):
+            yield "its komi is unknown", np.isnan(komi)
+        yield f"its komi is below {self.min_komi:g}", komi < self.min_komi
+        yield f"its komi is above {self.max_komi:g}", komi > self.max_komi
+        yield f"it has fewer than {self.min_moves} moves", length < self.min_moves
+        yield f"it has more than {self.max_moves} moves", length > self.max_moves
 
 
-def fingerprint(record: Record) -> int:
-    """A 64-bit number that depends only on the stones and moves."""
-    content = np.array(sorted(record.setup), np.int16).tobytes() + b"|" + record.moves.tobytes()
-    return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
+class Collection:
+    """Everything in some files, folders and archives."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self._paths = paths
+        # A large file is cached by itself, so that one more month of games costs only its own reading.
+        groups = itertools.groupby(find_files(paths), lambda file: _is_large(file) and file)
+        self.table = Table.join([cached(list(files), _read) for _, files in groups])
+        if len(self.table.games) == 0:
+            raise self._nothing_usable(self.table.skips)
+
+    @property
+    def commonest_size(self) -> int:
+        return int(np.bincount(self.table.games["size"]).argmax())
+
+    def choose(self, size: int, filters: Filters | None = None) -> np.ndarray:
+        """The table's rows for one size. With filters, repeats go too. Says what was skipped, on standard error."""
+        games, skips = self.table.games, Skips(self.table.skips)
+        kept = np.ones(len(games), np.bool_)
+
+        def skip(reason: str, mask: np.ndarray) -> None:
+            if len(rows := np.flatnonzero(kept & mask)):
+                skips.add(reason, len(rows), self.table.sources[rows[0]])
+                kept[rows] = False
+
+        skip(f"the board is not {size}x{size}", games["size"] != size)
+        if filters:
+            for reason, mask in filters.faults(games):
+                skip(reason, mask)
+            repeats = kept.copy()
+            repeats[np.flatnonzero(kept)[np.unique(games["fingerprint"][kept], return_index=True)[1]]] = False
+            skip("it repeats another game", repeats)
+        if not kept.any():
+            raise self._nothing_usable(skips)
+        print(f"Read {kept.sum():,} games of {size}x{size}.", *skips.lines(), sep="\n  ", file=sys.stderr)
+        return np.flatnonzero(kept)
+
+    def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+        """Training and validation rows. A game's side never depends on the others, or on their order."""
+        held_out = self.table.games["fingerprint"][rows] < share * 2**64
+        return (rows, rows[:0]) if held_out.all() else (rows[~held_out], rows[held_out])
+
+    def _nothing_usable(self, skips: Skips) -> InputError:
+        reasons = "; ".join(skips.lines()) or "no SGF files"
+        return InputError(f"no usable game in {', '.join(map(str, self._paths))}: {reasons}")
 
 
-def usable_games(paths: Sequence[Path], size: int | None, drop_repeats: bool) -> list[Record]:
-    """The games of one size, by default the commonest. Says on standard error what was skipped and why."""
-    records: list[Record] = []
-    skipped: defaultdict[str, list[str]] = defaultdict(list)
-    sources: list[str] = []
-    for entry in tqdm(read_games(paths), desc="reading", unit=" games", leave=False, disable=None):
-        if entry.record is None or entry.skipped:
-            skipped[str(entry.skipped).partition(" (")[0]].append(entry.source)
-        else:
-            records.append(entry.record)
-            sources.append(entry.source)
-    if size is None and records:
-        size = Counter(record.size for record in records).most_common(1)[0][0]
-
-    chosen, seen = [], set()
-    for record, source in zip(records, sources, strict=True):
-        if record.size != size:
-            skipped[f"the board is not {size}x{size}"].append(source)
-        elif drop_repeats and (mark := fingerprint(record)) in seen:
-            skipped["it repeats another game"].append(source)
-        else:
-            chosen.append(record)
-            if drop_repeats:
-                seen.add(mark)
-
-    reasons = [f"{len(where):,} skipped because {why} (first: {where[0]})" for why, where in skipped.items()]
-    if not chosen:
-        raise InputError(f"no usable game in {', '.join(map(str, paths))}: {'; '.join(reasons) or 'no SGF files'}")
-    print(f"Read {len(chosen):,} games of {size}x{size}.", *reasons, sep="\n  ", file=sys.stderr)
-    return chosen
+def _is_large(file: str) -> bool:
+    return os.path.isfile(file) and os.path.getsize(file) > _LARGE_FILE
 
 
-def split(records: Sequence[Record], share: float) -> tuple[list[Record], list[Record]]:
-    """Training and validation games. A game's side never depends on the others, or on their order."""
-    held_out = [fingerprint(record) < share * 2**64 for record in records]
-    training = [record for record, held in zip(records, held_out, strict=True) if not held]
-    validation = [record for record, held in zip(records, held_out, strict=True) if held]
-    return (training, validation) if training else (validation, [])
+def _read(files: Sequence[str]) -> Table:
+    return Table.of(tqdm(read_files(files), desc="reading", unit=" games", leave=False, disable=None))

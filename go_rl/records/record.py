@@ -1,11 +1,13 @@
 """One record for games read from SGF, played in self-play, or played in a match."""
 
-from dataclasses import dataclass
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from go_rl.games import Move
+from go_rl.games import Batch, Game, Go, Move, State
 
 Ending = Literal["count", "resignation", "time", "forfeit"]
 
@@ -43,5 +45,37 @@ class Record:
     result: Result | None
     setup: tuple[Move, ...] = ()
     names: tuple[str, str] = ("", "")
-    comment: str = ""
+    comment: str = ""  # on the whole game
     targets: SearchTargets | None = None
+    move_comments: Mapping[int, str] = field(default_factory=dict)  # by the number of moves played
+    ratings: tuple[int | None, int | None] = (None, None)
+    first_player: int | None = None  # of a position without moves, where the record names one
+
+    def check(self) -> None:
+        """Raises InputError if a game of Go cannot be replayed."""
+        batch = _start(self.size, self.setup).take([0])
+        if len(self.moves):  # A replay looks one move ahead, to see whose turn it is.
+            batch.replay(np.concatenate([self.moves, self.moves[-1:]]), np.array([0]), np.array([len(self.moves)]))
+
+    def states(self, game: Game | None = None) -> Iterator[State]:
+        """The state before each move, with its player to move, and then the last. By default the game is Go.
+
+        A record is history: it may move out of turn, repeat a position, or go on after two passes.
+        """
+        game = game or Go(self.size)
+        state = game.start(self.komi, self.setup)
+        if isinstance(game, Go):
+            self.check()
+            state = state if self.first_player is None else game.give_turn(state, self.first_player)
+        for player, action in self.moves.tolist():
+            state = game.give_turn(state, player) if isinstance(game, Go) else state
+            yield state
+            batch = state.as_batch()
+            batch.advance(np.array([action], np.int64))
+            state = State(batch, state.setup, (*state.moves, Move(player, action)))
+        yield state
+
+
+@functools.lru_cache(maxsize=256)
+def _start(size: int, setup: tuple[Move, ...]) -> Batch:
+    return Go(size).start(None, setup).as_batch()

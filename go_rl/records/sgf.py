@@ -1,112 +1,75 @@
-"""SGF in and out, on sgfmill's grammar. Only the main line is read, and names are never decoded."""
+"""Records from SGF, and SGF from records. Only the main line is read."""
 
-import contextlib
+import dataclasses
+import functools
 import re
 from collections.abc import Iterator
 
 import numpy as np
 from sgfmill import sgf_grammar
 
-from go_rl.common.errors import InputError
 from go_rl.games import Game, Go, Move
-from go_rl.records.record import Ending, Record, Result
+from go_rl.records import limits
+from go_rl.records.limits import Unusable
+from go_rl.records.main_line import RUN, Node, main_lines
+from go_rl.records.properties import read_komi, read_rating, read_result, read_size
+from go_rl.records.record import Record, Result
 
-Node = dict[bytes, list[bytes]]
-
-_PLAYERS = {b"B": 0, b"W": 1}
-_AREA_RULES = re.compile(r"chinese|tromp|aga|nz|new zealand|goe|ing\b")
-_START = re.compile(rb"\(\s*;")
-_ROOT = re.compile(rb"\(\s*;[^;()]*(?:GM|FF|SZ)\[")
-_NUMBER = r"[-+]?\d+(?:[.,]\d+)?"
-
-
-class UnusableGame(InputError):
-    """The message is a kind of fault, by which skipped games are counted."""
-
-
-def main_lines(content: bytes) -> Iterator[list[Node] | None]:
-    """The main line of each game in a file; None for one that is cut short or malformed."""
-    content, position = _tidy(content), 0
-    while True:
-        tokens, end = sgf_grammar.tokenise(content, position)
-        if not tokens:
-            return
-        opened, closed = tokens.count(("D", b"(")), tokens.count(("D", b")"))
-        # At each fork the first variation goes on, so the main line ends at the first closing bracket.
-        yield _nodes(tokens[: tokens.index(("D", b")"))]) if opened == closed else None
-        if opened != closed:  # Only their roots tell later games from the variations of a broken one.
-            start = _START.search(content, position)
-            root = start and _ROOT.search(content, start.end())
-            end = root.start() if root else len(content)
-        position = end
+_BAD_POINT = "a point is off the board, or is not written as two letters"
+# For each `CA`, the widest encoding that goes by that name. Everything else is taken as UTF-8.
+_CHARSETS = {
+    **dict.fromkeys(("shiftjis", "sjis", "cp932", "windows31j"), "cp932"),
+    **dict.fromkeys(("gb2312", "gbk", "gb18030"), "gb18030"),
+    **dict.fromkeys(("euckr", "cp949", "ksc56011987"), "cp949"),
+    **dict.fromkeys(("iso88591", "latin1", "windows1252"), "cp1252"),
+    **{"big5": "cp950", "eucjp": "euc_jp", "windows1251": "cp1251"},
+}
 
 
-def _tidy(content: bytes) -> bytes:
-    # In Shift_JIS, GBK and Big5 the second byte of a character can look like SGF's own punctuation.
-    # UTF-8 has no such trouble, and often keeps the label of the file from which it was converted.
-    if content.decode(errors="ignore").encode() != content and (charset := re.search(rb"CA\[([\w-]+)\]", content)):
-        with contextlib.suppress(LookupError, UnicodeError):
-            content = content.decode(charset[1].decode(), "replace").encode()
-    content = re.sub(rb"(?<!\\)\][BW]L\[[\d.]*\]", b"]", content)  # Clock readings are half of a server's tokens.
-    # Some servers leave out the first semicolon.
-    return re.sub(rb"\A([^(]*\()(?=\s*[A-Z]+\[)", rb"\1;", content)
+def read_sgf(content: bytes) -> Record:
+    """A file's first game, with its names and comments. It may have no moves. Raises InputError for a bad one."""
+    nodes = next(main_lines(content), None) or no_game(content)
+    if isinstance(nodes, Unusable):
+        raise nodes
+    record, facts = read_record(nodes), _Facts(nodes)
+    record.check()
+    charset = _CHARSETS.get(re.sub(r"[\W_]", "", facts[b"CA"]), "utf-8")
+
+    def text(values: list[bytes]) -> str:
+        return sgf_grammar.text_value(b"\n".join(values)).decode(charset, "replace")
+
+    comments: dict[int, list[bytes]] = {}
+    played = 0
+    for node in nodes:
+        played += len(_moves(node))
+        if any(node.get(b"C", [])):
+            comments.setdefault(played, []).extend(node[b"C"])
+    black, white, comment = (text(facts.values.get(name, [])[:1]) for name in (b"PB", b"PW", b"GC"))
+    move_comments = {played: text(values) for played, values in comments.items()}
+    return dataclasses.replace(record, names=(black, white), comment=comment, move_comments=move_comments)
 
 
-def _nodes(tokens: list[tuple[str, bytes]]) -> list[Node]:
-    nodes: list[Node] = []
-    values: list[bytes] = []
-    for kind, token in tokens:
-        if kind == "V":
-            values.append(token)
-        elif kind == "I":
-            values = nodes[-1].setdefault(token, [])
-        elif token == b";":
-            nodes.append({})
-    return nodes
+def no_game(content: bytes) -> Unusable:
+    """The fault of a file in which `main_lines` finds nothing."""
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return Unusable("the file is in UTF-16 (save it as UTF-8)")
+    return Unusable("no SGF game was found in the file")
 
 
-def _text(nodes: list[Node], name: bytes) -> str:
-    """A property of the game, which need not stand in the root."""
-    values = next((node[name] for node in nodes if node.get(name)), [b""])
-    return values[0].decode("ascii", "replace").strip().lower()
+class _Facts:
+    """The properties of a game, which need not stand in its root."""
 
+    def __init__(self, nodes: list[Node]) -> None:
+        self.values = {name: values for node in reversed(nodes) for name, values in node.items() if values}
 
-def read_size(nodes: list[Node]) -> int:
-    sides = set((_text(nodes, b"SZ") or "19").split(":"))
-    if len(sides) > 1 or not re.fullmatch(r"0?[2-9]|1\d", size := sides.pop()):
-        raise UnusableGame("the board is not a square of size 2 to 19")
-    return int(size)
-
-
-def read_komi(nodes: list[Node]) -> float | None:
-    if not (number := re.match(_NUMBER, _text(nodes, b"KM"))):
-        return None
-    komi = float(number[0].replace(",", "."))
-    # Fox and others write hundredths: of a point, or for Chinese counting of a stone, worth two points.
-    return {325: 6.5, 375: 7.5, 550: 5.5, 650: 6.5, 750: 7.5}.get(komi, komi)  # type: ignore[call-overload]
-
-
-def read_result(nodes: list[Node]) -> Result | None:
-    text = _text(nodes, b"RE")
-    by_area = _AREA_RULES.match(_text(nodes, b"RU")) is not None
-    if text in ("0", "draw", "jigo"):
-        return Result(None, "count", 0.0 if by_area else None)
-    if resigner := re.match(r"(black|white) resigns", text):
-        return Result(int(resigner[1] == "black"), "resignation")
-    if not (win := re.match(r"(b|black|w|white)\s*(?:\+|wins)\s*(?:by |on )?(.*)", text)):
-        return None
-    winner, how = int(win[1][0] == "w"), win[2]
-    if points := re.match(_NUMBER, how):
-        lead = float(points[0].replace(",", ".")) * (1 - 2 * winner)
-        return Result(winner, "count", lead if by_area else None)
-    endings: dict[str, Ending] = {"": "count", "r": "resignation", "t": "time"}
-    return Result(winner, endings.get(how[:1], "forfeit"))
+    def __getitem__(self, name: bytes) -> str:
+        return self.values[name][0].decode(errors="replace").strip().lower() if name in self.values else ""
 
 
 def _point(value: bytes, size: int) -> int:
     if len(value) == 2 and 0 <= (column := value[0] - 97) < size and 0 <= (row := value[1] - 97) < size:
         return (size - 1 - row) * size + column
-    raise UnusableGame("a point is off the board")
+    raise Unusable(_BAD_POINT)
 
 
 def _points(values: list[bytes], size: int) -> Iterator[int]:
@@ -117,27 +80,56 @@ def _points(values: list[bytes], size: int) -> Iterator[int]:
         yield from (row * size + column for row in rows for column in columns)
 
 
+def _moves(node: Node) -> list[bytes]:
+    """Each is a colour and a point, such as `Bee`."""
+    moves = b" ".join(node[RUN]).split() if RUN in node else []
+    return moves + [name + values[0].strip() for name, values in node.items() if name in (b"B", b"W") and values]
+
+
+@functools.cache
+def _move_rows(size: int) -> dict[bytes, bytes]:
+    """Every move of a board, and the bytes of its row in `Record.moves`."""
+    points = [bytes([97 + column, 97 + row]) for column in range(size) for row in range(size)]
+    actions = {point: _point(point, size) for point in points} | {b"": size * size, b"tt": size * size}
+    return {
+        colour + point: np.array([player, action], np.int16).tobytes()
+        for player, colour in enumerate((b"B", b"W"))
+        for point, action in actions.items()
+    }
+
+
 def read_record(nodes: list[Node]) -> Record:
-    """Raises UnusableGame for what cannot be replayed."""
-    if _text(nodes, b"GM") not in ("", "1"):
-        raise UnusableGame("it is not a game of Go")
-    size = read_size(nodes)
+    """All that training needs, which is no text. Raises Unusable, but does not replay the moves."""
+    facts = _Facts(nodes)
+    if facts[b"GM"] not in ("", "1"):
+        raise Unusable("it is not a game of Go")
+    size = read_size(facts[b"SZ"])
     setup: dict[int, int] = {}
-    moves: list[tuple[int, int]] = []
+    moves: list[bytes] = []
     for node in nodes:
-        if b"AB" in node or b"AW" in node or b"AE" in node:
+        if any(any(node[name]) for name in node.keys() & {b"AB", b"AW", b"AE"}):
             if moves:
-                raise UnusableGame("stones are added or removed after the first move")
+                raise Unusable("stones are added or removed after the first move")
             for point in _points(node.get(b"AE", []), size):
                 setup.pop(point, None)
             for name, player in ((b"AB", 0), (b"AW", 1)):
                 setup.update(dict.fromkeys(_points(node.get(name, []), size), player))
-        for name, values in node.items():
-            if name in _PLAYERS and values:
-                value = values[0].strip()
-                moves.append((_PLAYERS[name], size * size if value in (b"", b"tt") else _point(value, size)))
-    stones = tuple(Move(player, point) for point, player in setup.items())
-    return Record(size, read_komi(nodes), np.array(moves, np.int16).reshape(-1, 2), read_result(nodes), stones)
+        moves += _moves(node)
+    if len(moves) > limits.MOVES:
+        raise Unusable(f"the game has more than {limits.MOVES:,} moves")
+    try:
+        rows = bytearray().join(map(_move_rows(size).__getitem__, moves))
+    except KeyError:
+        raise Unusable(_BAD_POINT) from None
+    return Record(
+        size,
+        read_komi(facts[b"KM"]),
+        np.frombuffer(rows, np.int16).reshape(-1, 2),
+        read_result(facts[b"RE"], facts[b"RU"]),
+        tuple(Move(player, point) for point, player in setup.items()),
+        ratings=(read_rating(facts[b"BR"], facts[b"PB"]), read_rating(facts[b"WR"], facts[b"PW"])),
+        first_player=None if moves else {"b": 0, "1": 0, "w": 1, "2": 1}.get(facts[b"PL"][:1]),
+    )
 
 
 def _format_result(result: Result | None) -> str:
@@ -147,8 +139,13 @@ def _format_result(result: Result | None) -> str:
     return "BW"[result.winner] + "+" + (points if result.ending == "count" else result.ending[0].upper())
 
 
+def _property(name: str, text: str) -> str:
+    # With `[` escaped too, no text can pass for a property.
+    return name + "[" + re.sub(r"[][\\]", r"\\\g<0>", text) + "]" if text else ""
+
+
 def write_record(record: Record, game: Game) -> bytes:
-    """One game on one line; join several to make a collection. Other games are marked as Gomoku."""
+    """One line, unless a comment has more; join several to make a collection. Other games are marked as Gomoku."""
     size = record.size
 
     def point(action: int) -> str:
@@ -167,11 +164,13 @@ def write_record(record: Record, game: Game) -> bytes:
         "PW": record.names[1],
         "RE": _format_result(record.result),
         "GC": record.comment,
+        "PL": "" if record.first_player is None else "BW"[record.first_player],
     }
-    escaped = {name: sgf_grammar.escape_text(text.encode(errors="replace")).decode() for name, text in root.items()}
-    text = "(;" + "".join(f"{name}[{value}]" for name, value in escaped.items() if value)
+    nodes = ["".join(_property(name, text) for name, text in root.items())]
     for player, name in enumerate(("AB", "AW")):
         if stones := "".join(f"[{point(stone.action)}]" for stone in record.setup if stone.player == player):
-            text += name + stones
-    text += "".join(f";{'BW'[player]}[{point(action)}]" for player, action in record.moves.tolist())
-    return (text + ")\n").encode()
+            nodes[0] += name + stones
+    nodes += [f"{'BW'[player]}[{point(action)}]" for player, action in record.moves.tolist()]
+    for played, text in record.move_comments.items():
+        nodes[played] += _property("C", text)
+    return ("(;" + ";".join(nodes) + ")\n").encode(errors="replace")

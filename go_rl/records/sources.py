@@ -1,24 +1,30 @@
 """Reading games from files, folders and archives, where they lie."""
 
 import lzma
+import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import NamedTuple
-
-import numpy as np
+from pathlib import Path
+from typing import IO, NamedTuple
 
 from go_rl.common.errors import InputError
-from go_rl.games import Go
+from go_rl.records import limits
+from go_rl.records.limits import Unusable
+from go_rl.records.main_line import Node, main_lines
 from go_rl.records.record import Record
-from go_rl.records.sgf import Node, UnusableGame, main_lines, read_record
+from go_rl.records.sgf import no_game, read_record
 
-_TAR_SUFFIXES = (".tar", ".tgz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
-# zipfile raises RuntimeError for a password or an unknown compression.
-_READ_ERRORS = (OSError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
+# zipfile raises RuntimeError for a password or an unknown compression, and both raise ValueError for a bad header.
+READ_ERRORS = (
+    *(OSError, EOFError, RuntimeError, ValueError),
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+)
+
+Member = tuple[str, Callable[[], bytes]]  # an SGF file's name, and a way to read it
 
 
 class Entry(NamedTuple):
@@ -31,78 +37,113 @@ class Entry(NamedTuple):
 
 def read_games(paths: Sequence[Path]) -> Iterator[Entry]:
     """Every game, in a fixed order. A missing path raises InputError at once; a bad file is an Entry."""
+    return read_files(find_files(paths))
+
+
+def find_files(paths: Sequence[Path]) -> list[str]:
+    """The files named, and the SGF files and archives in the folders named. A million Paths would be heavy."""
     for path in paths:
         if not path.exists():
             raise InputError(f"no such file or folder: {path}")
-    return (entry for path in paths for file in _files(path) for entry in _read_file(file))
+    return [file for path in paths for file in (sorted(_walk(path)) if path.is_dir() else [str(path)])]
 
 
-def _is_sgf(name: str) -> bool:
+def read_files(files: Iterable[str]) -> Iterator[Entry]:
+    for file in files:
+        try:
+            for source, read in _members(file):
+                yield from _read_member(source, read)
+        except READ_ERRORS as error:
+            yield Entry(file, None, _reason(error, "the archive cannot be read to its end"))
+
+
+def _walk(top: Path) -> Iterator[str]:
+    unlisted: list[OSError] = []
+    for folder, _, names in os.walk(top, onerror=unlisted.append):
+        yield from (os.path.join(folder, name) for name in names if _ends(name, ".sgf", ".zip", *_TAR_SUFFIXES))
+    yield from (error.filename for error in unlisted)  # Reading them fails too, and is reported.
+
+
+def _ends(name: str, *suffixes: str) -> bool:
     # macOS leaves a "._" companion beside each file in archives and on shared drives.
-    return name.lower().endswith(".sgf") and not PurePosixPath(name).name.startswith("._")
+    return name.lower().endswith(suffixes) and not name.rpartition("/")[2].startswith("._")
 
 
-def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    archives = (".zip", *_TAR_SUFFIXES)
-    found = (file for file in path.rglob("*") if _is_sgf(file.name) or file.name.lower().endswith(archives))
-    return sorted(file for file in found if not file.is_dir())
+def _reason(error: Exception, kind: str) -> str:
+    return str(error) if isinstance(error, Unusable) else f"{kind} ({' '.join(str(error).split())})"
 
 
-def _contents(file: Path) -> Iterator[tuple[str, Callable[[], bytes]]]:
-    """The name of each SGF file, and a way to read it."""
-    if file.name.lower().endswith(_TAR_SUFFIXES):
-        with tarfile.open(file) as tar:
-            while member := tar.next():
-                tar.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
-                if member.isfile() and _is_sgf(member.name) and (stream := tar.extractfile(member)):
-                    yield f"{file}/{member.name}", stream.read
-    elif file.name.lower().endswith(".zip"):
-        with zipfile.ZipFile(file) as archive:
-            for name in filter(_is_sgf, archive.namelist()):
-                yield f"{file}/{name}", partial(archive.read, name)
-    else:
-        yield str(file), file.read_bytes
+def _members(file: str) -> Iterable[Member]:
+    if _ends(file, *_TAR_SUFFIXES):
+        return _tar_members(file)
+    if _ends(file, ".zip"):
+        return _zip_members(file)
+    return [(file, partial(_read_plain, file))]
 
 
-def _read_file(file: Path) -> Iterator[Entry]:
-    try:
-        for source, read in _contents(file):
-            yield from _read_member(source, read)
-    except _READ_ERRORS as error:
-        yield Entry(str(file), None, f"the archive cannot be read to its end ({' '.join(str(error).split())})")
+def _read_plain(file: str) -> bytes:
+    return _read(lambda: open(file, "rb"), os.path.getsize(file) or limits.FILE_BYTES)  # A pipe has no size.
+
+
+def _read(open_stream: Callable[[], IO[bytes] | None], size: int, room: float = float("inf")) -> bytes:
+    if size > limits.FILE_BYTES:
+        raise Unusable(f"the file is larger than {limits.FILE_BYTES:,} bytes")
+    _check_room(size, room)
+    stream = open_stream()
+    assert stream is not None
+    with stream:
+        return stream.read(size)
+
+
+def _check_room(size: int, room: float) -> None:
+    if size > room:
+        raise Unusable("the archive expands to hundreds of times its size (unpack it, if you trust it)")
+
+
+class _TarHeader(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses. It would read a long name or an extended header of any size."""
+        if self.size < 0 or (self.type in b"LKxXg" and self.size > limits.TAR_HEADER_BYTES):
+            raise Unusable(f"a header in the archive is larger than {limits.TAR_HEADER_BYTES:,} bytes")
+        return super()._proc_member(tar)  # type: ignore[misc]
+
+
+def _tar_members(file: str) -> Iterator[Member]:
+    room = limits.expansion(os.path.getsize(file))
+    with tarfile.open(file, tarinfo=_TarHeader) as tar:
+        while member := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]  # or it keeps every header
+            _check_room(member.offset_data + member.size, room)  # Even passing over a member expands it.
+            if member.isfile() and _ends(member.name, ".sgf"):
+                yield f"{file}/{member.name}", partial(_read, partial(tar.extractfile, member), member.size)
+
+
+def _zip_members(file: str) -> Iterator[Member]:
+    room = limits.expansion(os.path.getsize(file))
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            if _ends(member.filename, ".sgf"):
+                yield f"{file}/{member.filename}", partial(_read, partial(archive.open, member), member.file_size, room)
+                room -= member.file_size if member.file_size <= room else 0
 
 
 def _read_member(source: str, read: Callable[[], bytes]) -> Iterator[Entry]:
     try:
         content = read()
-    except _READ_ERRORS as error:
-        yield Entry(source, None, f"the file cannot be read ({error})")
-        return
-    entries = (_entry(source, nodes) for nodes in main_lines(content))
-    yield next(entries, Entry(source, None, "no SGF game was found in the file"))
-    yield from entries
+        games = main_lines(content)
+        yield _entry(source, next(games, None) or no_game(content))
+        yield from (_entry(source, nodes) for nodes in games)
+    except READ_ERRORS as error:
+        yield Entry(source, None, _reason(error, "the file cannot be read"))
 
 
-def _entry(source: str, nodes: list[Node] | None) -> Entry:
-    if nodes is None:
-        return Entry(source, None, "the SGF is cut short or malformed")
+def _entry(source: str, nodes: list[Node] | Unusable) -> Entry:
+    if isinstance(nodes, Unusable):
+        return Entry(source, None, str(nodes))
+    record = None
     try:
         record = read_record(nodes)
-    except UnusableGame as error:
-        return Entry(source, None, str(error))
-    return Entry(source, record, _fault(record))
-
-
-def _fault(record: Record) -> str | None:
-    if len(record.moves) == 0:
-        return "it has no moves"
-    # A replay looks one move ahead, to see whose turn it is.
-    moves = np.concatenate([record.moves, record.moves[-1:]])
-    try:
-        batch = Go(record.size).start(None, record.setup).as_batch()
-        batch.replay(moves, np.array([0]), np.array([len(record.moves)]))
+        record.check()
     except InputError as error:
-        return str(error)
-    return None
+        return Entry(source, record, str(error))
+    return Entry(source, record, None if len(record.moves) else "it has no moves")

@@ -11,7 +11,7 @@ from go_rl.games import Go
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.hardware import find_device
 from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.records.collection import usable_games
+from go_rl.records.collection import Collection
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.dataset import Dataset
 
@@ -27,19 +27,31 @@ class Accuracy(NamedTuple):
         return f"{self.move_accuracy:.1%} of moves{winners} predicted, over {self.positions:,} positions."
 
 
-def measure(evaluator: Evaluator, dataset: Dataset, indices: np.ndarray, show: bool = False) -> Accuracy:
-    right_moves, guesses, results = 0, [], []
+class Predictions(NamedTuple):
+    """For N positions. Values belong to the player to move."""
+
+    turns: np.ndarray  # int [N]: the moves made before each
+    right: np.ndarray  # bool [N]: whether the likeliest legal move was played
+    values: np.ndarray  # float32 [N]: the network's
+    results: np.ndarray  # float32 [N]: the game's, NaN where unknown
+
+
+def predict(evaluator: Evaluator, dataset: Dataset, indices: np.ndarray, show: bool = False) -> Predictions:
+    batches = []
     for first in tqdm(range(0, len(indices), 128), desc="evaluating", leave=False, disable=None if show else True):
         samples = dataset.samples(indices[first : first + 128])
         logits, values, _ = evaluator(samples.planes)
-        right_moves += int(np.sum(np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)))
-        guesses.append(values.copy())
-        results.append(samples.values)
-    guess, result = np.concatenate(guesses), np.concatenate(results)
+        right = np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)
+        batches.append((right, values.copy(), samples.values))
+    return Predictions(dataset.locate(indices)[1], *map(np.concatenate, zip(*batches, strict=True)))
+
+
+def measure(evaluator: Evaluator, dataset: Dataset, indices: np.ndarray, show: bool = False) -> Accuracy:
+    _, right, guess, result = predict(evaluator, dataset, indices, show)
     won, known = np.abs(result) == 1, ~np.isnan(result)
     return Accuracy(
         len(indices),
-        right_moves / len(indices),
+        float(np.mean(right)),
         float(np.mean(np.sign(guess[won]) == result[won])) if won.any() else None,
         float(np.mean((guess[known] - result[known]) ** 2)) if known.any() else None,
     )
@@ -50,6 +62,6 @@ def evaluate(checkpoint: Path, data: list[Path]) -> Accuracy:
     network = load_checkpoint(checkpoint)
     if not isinstance(network.game, Go):
         raise InputError(f"{checkpoint} was made for {network.game.kind}, and records are games of Go")
-    dataset = Dataset(network.game)
-    dataset.add(usable_games(data, network.game.size, drop_repeats=False))
+    dataset, collection = Dataset(network.game), Collection(data)
+    dataset.add(collection.table.records(collection.choose(network.game.size)))
     return measure(TorchEvaluator(network.to(find_device())), dataset, np.arange(len(dataset)), show=True)

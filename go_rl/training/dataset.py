@@ -3,7 +3,8 @@
 It holds a collection of records for supervised training, and the replay window for self-play.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,29 +76,35 @@ class Dataset:
             "start": _Column(np.int32),
             "lead": _Column(np.float32),  # the first player's, NaN unless counting the last position gives it
             "ownership": _Column(np.int8, game.size**2),
-            # A row for each position:
-            "game": _Column(np.int32),
-            "turn": _Column(np.int32),
-            "value": _Column(np.float16),
-            "policy": _Column(np.float16, game.num_actions if searched else 0),
         }
+        if searched:  # A row for each position:
+            self._columns |= {
+                "game": _Column(np.int32),
+                "turn": _Column(np.int32),
+                "value": _Column(np.float16),
+                "policy": _Column(np.float16, game.num_actions),
+            }
+        else:  # Every move is a position, so two more numbers for each game are enough.
+            self._columns |= {"first_position": _Column(np.int64), "result": _Column(np.float16)}
 
     def __len__(self) -> int:
-        return len(self._columns["game"].rows)
+        return len(self._columns["game"].rows) if self._searched else self.positions_added
 
     @property
     def positions_added(self) -> int:
-        return self._columns["game"].end
+        return self._columns["game"].end if self._searched else self._columns["move"].end - self.games_added
 
     @property
     def games_added(self) -> int:
         return self._columns["start"].end
 
-    def add(self, records: Sequence[Record]) -> None:
-        for first in range(0, len(records), 4096):  # Replaying takes memory for each game.
-            self._add_chunk(records[first : first + 4096])
+    def add(self, records: Iterable[Record]) -> None:
+        remaining = iter(records)
+        while chunk := list(itertools.islice(remaining, 1024)):  # Replaying takes memory for each game.
+            self._add_chunk(chunk)
 
     def keep_newest(self, positions: int) -> None:
+        """Only for searched games."""
         columns = self._columns
         if len(self) <= positions:
             return
@@ -109,23 +116,34 @@ class Dataset:
         for name in ("game", "turn", "value", "policy"):
             columns[name].first = position
 
+    def locate(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For int [B] indices, the game of each, and the moves made before it, both int [B]."""
+        columns = self._columns
+        if self._searched:
+            return columns["game"].rows[indices], columns["turn"].rows[indices].astype(np.int64)
+        games = np.searchsorted(columns["first_position"].rows, indices, side="right") - 1
+        return games, indices - columns["first_position"][games]
+
     def samples(self, indices: np.ndarray) -> Samples:
         """The positions at int [B] indices, from 0 to len(self)."""
         columns, moves = self._columns, self._columns["move"].rows
-        positions = indices + columns["game"].first
-        games, turns = columns["game"][positions], columns["turn"][positions].astype(np.int64)
+        games, turns = self.locate(indices)
         firsts = columns["first_move"][games] - columns["move"].first
         states = self._starts.take(columns["start"][games])
         states.replay(moves, firsts, turns)
 
         legal, signs, actions = states.legal_mask(), states.signs(), np.arange(self.game.num_actions)
         played, following = moves[firsts + turns], moves[firsts + turns + 1]
+        if self._searched:
+            policies, values = columns["policy"].rows[indices], columns["value"].rows[indices]
+        else:
+            policies, values = (actions == played[:, 1:]).astype(np.float16), columns["result"][games] * signs
         return Samples(
             planes=states.planes(legal),
             legal=legal,
-            policies=columns["policy"][positions] if self._searched else (actions == played[:, 1:]).astype(np.float16),
+            policies=policies,
             replies=(actions == following[:, 1:]) & (following[:, :1] != played[:, :1]),
-            values=columns["value"][positions].astype(np.float32),
+            values=values.astype(np.float32),
             margins=outcome(columns["lead"][games] * signs, self.game.size)[1],
             ownership=columns["ownership"][games] * signs[:, None],
         )
@@ -145,11 +163,12 @@ class Dataset:
 
     def _find_starts(self, keys: list[tuple[float | None, tuple[Move, ...]]]) -> np.ndarray:
         """The row of `_starts` for each komi and setup, of which there are usually few."""
-        if new := [key for key in dict.fromkeys(keys) if key not in self._start_rows]:
-            self._starts = self._starts.take([*range(len(self._start_rows)), *[0] * len(new)])
-            for key in new:
-                self._start_rows[key] = len(self._start_rows)
-                self._starts.put([self._start_rows[key]], self.game.start(*key).as_batch())
+        for key in keys:
+            if key not in self._start_rows:
+                row = self._start_rows[key] = len(self._start_rows)
+                if row == len(self._starts):
+                    self._starts = self._starts.take(np.arange(2 * row) % row)
+                self._starts.put([row], self.game.start(*key).as_batch())
         return np.array([self._start_rows[key] for key in keys])
 
     def _add_chunk(self, records: Sequence[Record]) -> None:
@@ -164,12 +183,8 @@ class Dataset:
         leads = np.array([record.result.lead if record.result else None for record in records], np.float32)
         leads[~np.isclose(leads, finals.scores())] = np.nan
 
-        turns, values, policies = zip(*map(self._targets, records), strict=True)
         rows = {
-            "game": np.repeat(self.games_added + np.arange(len(records)), [len(each) for each in turns]),
-            "turn": np.concatenate(turns),
-            "value": np.concatenate(values),
-            "policy": np.concatenate(policies),
+            **(self._search_targets(records) if self._searched else self._played_targets(records, lengths)),
             "first_move": self._columns["move"].end + firsts,
             "start": starts,
             "lead": leads,
@@ -179,11 +194,14 @@ class Dataset:
         for name, column in self._columns.items():
             column.append(rows[name])
 
-    def _targets(self, record: Record) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The turns to learn from, with their values and policies."""
-        if self._searched:
-            assert record.targets is not None
-            return record.targets.turns, record.targets.values, record.targets.policies
-        value, length = record.result.value if record.result else None, len(record.moves)
-        signs = 1 - 2 * record.moves[:, 0]
-        return np.arange(length), signs * (np.nan if value is None else value), np.empty((length, 0))
+    def _search_targets(self, records: Sequence[Record]) -> dict[str, np.ndarray]:
+        targets = [record.targets for record in records if record.targets]
+        assert len(targets) == len(records)
+        games = np.repeat(self.games_added + np.arange(len(targets)), [len(each.turns) for each in targets])
+        turns, policies, values = map(np.concatenate, zip(*targets, strict=True))
+        return {"game": games, "turn": turns, "value": values, "policy": policies}
+
+    def _played_targets(self, records: Sequence[Record], lengths: np.ndarray) -> dict[str, np.ndarray]:
+        """A result is the first player's value, and NaN where unknown."""
+        results = np.array([record.result.value if record.result else None for record in records], np.float16)
+        return {"first_position": self.positions_added + np.cumsum(lengths) - lengths, "result": results}
