@@ -46,7 +46,7 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device,
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.015}
+        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
     if kind == "self-play" and from_nothing and minutes >= 1:
         changes |= {"selfplay.small_share": 0.5}
     if on_gpu:
