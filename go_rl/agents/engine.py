@@ -16,8 +16,6 @@ from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.games import Game, Go, Move, State
 
-_PATIENCE = 600.0  # seconds for an answer off the clock
-
 
 def gnugo_command(game: Game, level: int, seed: int) -> list[str]:
     """GNU Go under our rules. It must capture dead stones, since they are scored as they stand."""
@@ -44,16 +42,23 @@ class EngineAgent:
             )
         except OSError as error:
             raise InputError(f"cannot start {command[0]}: {error.strerror}") from None
-        self._name = command[0]
+        self._name, self._game = command[0], game
         self._clock: Clock | None = None
         self._lines: queue.Queue[str | None] = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
         self._known: tuple[Game, list[Move]] | None = None  # what the engine's board holds
         try:
             self._synchronise(game.initial_state())
-        except (InputError, TimeoutError):
+        except BaseException:
             self.close()
             raise
+
+    def clear_board(self) -> bool:
+        """Forget the last game. False if the engine has died or refuses."""
+        self._known = None
+        with contextlib.suppress(InputError):
+            self._synchronise(self._game.initial_state())
+        return self._known is not None
 
     def start_game(self, clock: Clock) -> None:
         self._clock = clock
@@ -68,7 +73,7 @@ class EngineAgent:
         if self._clock and time_limit is not None and self._ask("known_command time_left") == "true":
             self._ask(f"time_left {colour} {int(time_limit)} 0")
         self._known = None
-        vertex = self._ask(f"genmove {colour}", _PATIENCE if time_limit is None else time_limit)
+        vertex = self._ask(f"genmove {colour}", time_limit)
         if vertex.lower() == "resign":
             raise Resignation
         action = state.game.action(vertex)
@@ -90,6 +95,7 @@ class EngineAgent:
             missing = wanted
             for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 self._ask(command)
+        self._known = None  # until every move has been accepted
         for player, action in missing:
             self._ask(f"play {'bw'[player]} {game.vertex(action)}")
         self._known = game, wanted
@@ -102,14 +108,15 @@ class EngineAgent:
                 self._lines.put(line.strip())
         self._lines.put(None)
 
-    def _ask(self, command: str, patience: float = _PATIENCE) -> str:
+    def _ask(self, command: str, time_limit: float | None = None) -> str:
         """The first line of the answer."""
-        deadline, answer = time.monotonic() + patience, ""
+        started, answer = time.monotonic(), ""
         with contextlib.suppress(OSError, ValueError):  # A dead engine shows below, as the end of its output.
             print(command, file=self._process.stdin, flush=True)
         while True:
+            left = None if time_limit is None else max(0, started + time_limit - time.monotonic())
             try:
-                line = self._lines.get(timeout=max(0, deadline - time.monotonic()))
+                line = self._lines.get(timeout=left)
             except queue.Empty:
                 self.close()  # Its late answer would be taken for that to the next command.
                 raise TimeoutError(f"{self._name} did not answer {command!r} in time") from None

@@ -16,7 +16,7 @@ def play_networks(
     """The first network's results. Each pair of games shares two random moves. No visits means bare policies."""
     states, colours = game.batch(games), np.arange(games) % 2
     for pair in range(0, games, 2):
-        states.put(np.arange(games)[pair : pair + 2], random_opening(game, 2, rng).as_batch())
+        states.put(np.arange(games)[pair : pair + 2], random_opening(game.initial_state(), 2, rng).as_batch())
     search = TreeSearch(game, games, playing_config(visits), rng)
     for _ in range(game.move_cap):
         actions = np.full(games, NO_ACTION)

@@ -1,24 +1,38 @@
 """Random openings, without which two deterministic agents would play one game over and over."""
 
+import re
+
 import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.games import Game, State
 
 
-def usual_length(game: Game) -> int:
+def usual_opening(game: Game) -> str:
     """On a small board a random stone decides the game."""
-    return 2 if game.size >= 9 else 0
+    return "random:2" if game.size >= 9 else "none"
 
 
-def random_opening(game: Game, length: int, rng: np.random.Generator) -> State:
-    """Stones on or inside the third line while there is room there, which never end the game."""
-    state, size = game.initial_state(), game.size
+def play_opening(game: Game, opening: str, rng: np.random.Generator) -> State:
+    """The state after an opening such as `none`, `random:2` or `A1,random:2`."""
+    state = game.initial_state()
+    for step in [] if opening == "none" else opening.split(","):
+        try:
+            length = re.fullmatch(r"random:(\d+)", step.strip())
+            state = random_opening(state, int(length[1]), rng) if length else state.play(game.action(step.strip()))
+        except InputError as error:
+            raise InputError(f"bad opening (expected none, random:N or moves such as A1,random:2): {error}") from None
+    return state
+
+
+def random_opening(state: State, length: int, rng: np.random.Generator) -> State:
+    """More stones, on or inside the third line while there is room there, which never end the game."""
+    size = state.game.size
     for _ in range(length):
         points = rng.permutation([action for action in state.legal_actions() if action < size * size]).tolist()
         points.sort(key=lambda point: not all(2 <= axis < size - 2 for axis in divmod(point, size)))
         following = next((each for each in map(state.play, points) if not each.is_terminal), None)
         if following is None:
-            raise InputError(f"an opening of {length} moves does not fit in {game}")
+            raise InputError(f"random:{length} does not fit in {state.game}")
         state = following
     return state

@@ -1,37 +1,38 @@
-"""One game between two agents."""
+"""One game between two players."""
 
 import math
-import time
 from collections.abc import Sequence
 
 import numpy as np
 
-from go_rl.agents.base import Agent, Clock, Resignation
+from go_rl.agents.base import Clock
+from go_rl.arena.entrants import one_line
+from go_rl.arena.players import Forfeit, Player
+from go_rl.common.errors import InputError
 from go_rl.games import State
 from go_rl.records.record import Record, Result
 
 
-def play_game(agents: Sequence[Agent], names: tuple[str, str], state: State, clock: Clock | None = None) -> Record:
-    """Play on from `state`. An illegal move, a fallen flag or a crash loses, and the comment says why."""
+def play_game(
+    players: Sequence[Player], names: tuple[str, str], seeds: Sequence[int], state: State, clock: Clock | None
+) -> Record:
+    """Play on from `state`. An illegal move, a fallen flag, a crash or a hang loses, and the comment says why."""
     game, result, comment = state.game, None, ""
     time_left = [clock.seconds if clock else math.inf] * 2
-    for agent in agents:
-        if clock and hasattr(agent, "start_game"):
-            agent.start_game(clock)
-    while result is None and not state.is_terminal and len(state.moves) < 2 * game.move_cap:
-        player, started = state.to_play, time.monotonic()
-        try:
-            action = agents[player].get_move(state, time_left[player] if clock else None)
-            time_left[player] -= time.monotonic() - started
-            if time_left[player] < 0:
-                raise TimeoutError
-            state = state.play(action)
-            time_left[player] += clock.increment if clock else 0
-        except Resignation:
-            result = Result(1 - player, "resignation")
-        except TimeoutError:
-            result, comment = Result(1 - player, "time"), f"{names[player]} ran out of time"
-        except Exception as error:  # noqa: BLE001 - whatever an agent does, the match goes on
-            result, comment = Result(1 - player, "forfeit"), f"{names[player]} forfeits: {error}"
+    try:
+        for turn in (0, 1):
+            players[turn].begin(seeds[turn], clock)
+        while result is None and not state.is_terminal and len(state.moves) < 2 * game.move_cap:
+            turn = state.to_play
+            action, seconds = players[turn].move(state, time_left[turn] if clock else None)
+            if seconds > time_left[turn]:
+                result, comment = Result(1 - turn, "time"), f"{names[turn]} ran out of time"
+            elif action is None:
+                result = Result(1 - turn, "resignation")
+            else:
+                state = state.play(action)
+                time_left[turn] += (clock.increment if clock else 0) - seconds
+    except (Forfeit, InputError) as fault:
+        result, comment = Result(1 - turn, "forfeit"), f"{names[turn]} forfeits: {one_line(str(fault))[:500]}"
     moves = np.array(state.moves, np.int16).reshape(-1, 2)
     return Record(game.size, game.komi, moves, result or Result.counted(state.score), state.setup, names, comment)

@@ -4,6 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
+_ELO = 400 / math.log(10)  # for each unit of log-odds
+
 
 class Tally(NamedTuple):
     wins: int
@@ -21,13 +25,19 @@ class Tally(NamedTuple):
         return sum(self)
 
     @property
+    def points(self) -> float:
+        return self.wins + self.draws / 2
+
+    @property
     def share(self) -> float:
-        """Of the points, with half a point for a draw."""
-        return (self.wins + self.draws / 2) / self.games
+        """Of the points; NaN without a game."""
+        return self.points / self.games if self.games else math.nan
 
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% interval for the share."""
+        if not self.games:
+            return 0.0, 1.0
         widening = 1.96**2 / self.games
         centre = self.share + widening / 2
         spread = math.sqrt(widening * self.share * (1 - self.share) + widening**2 / 4)
@@ -39,7 +49,28 @@ class Tally(NamedTuple):
         return f"{counts}: {self.share:.0%} (95% interval {low:.0%} to {high:.0%})"
 
 
+def fit_elo(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest ratings, with a mean of 0, and the half-widths of their 95% intervals: float [N] each.
+
+    `points[i, j]`, float [N, N], is what i took from j, and everybody has played. One imagined draw for
+    each player, shared among its opponents, keeps a clean sweep finite.
+    """
+    met = points + points.T > 0
+    imagined = met / met.sum(axis=1, keepdims=True)
+    points = points + (imagined + imagined.T) / 4
+    games, strengths = points + points.T, np.zeros(len(points))
+    for _ in range(200):  # Newton's method, in steps too short to overshoot far
+        chances = 1 / (1 + np.exp(strengths[None, :] - strengths[:, None]))
+        variances = games * chances * (1 - chances)
+        covariance = np.linalg.pinv(np.diag(variances.sum(axis=1)) - variances, rtol=1e-10, hermitian=True)
+        step = covariance @ (points - games * chances).sum(axis=1)
+        strengths += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    return _ELO * strengths, _ELO * 1.96 * np.sqrt(covariance.diagonal())
+
+
 def elo_difference(tally: Tally) -> float:
-    """One imagined draw keeps a clean sweep finite."""
-    share = tally._replace(draws=tally.draws + 1).share
-    return 400 * math.log10(share / (1 - share))
+    """How far a player stands above its one opponent."""
+    ratings, _ = fit_elo(np.array([[0, tally.points], [tally.games - tally.points, 0]]))
+    return float(ratings[0] - ratings[1])

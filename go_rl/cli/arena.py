@@ -1,56 +1,65 @@
 """Commands that play agents against each other."""
 
+import contextlib
 import json
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from pathlib import Path
+import sys
+from argparse import ArgumentParser, Namespace
 
 from go_rl.cli import arguments
+
+_AGENT_HELP = "such as random, puct:visits=400, gnugo or NAME=AGENT"
 
 
 def add_commands(commands: arguments.Commands) -> None:
     parser = arguments.add_command(commands, "match", match)
-    parser.add_argument("agents", nargs=2, metavar="AGENT", help="such as random, puct:visits=400 or gnugo")
+    parser.add_argument("agents", nargs=2, metavar="AGENT", help=_AGENT_HELP)
+    _add_playing(parser)
+
+    parser = arguments.add_command(commands, "tournament", tournament)
+    add = parser.add_argument
+    add("agents", nargs="+", metavar="AGENT", help=f"{_AGENT_HELP}; 'python:class/*/agent.py:Name' enters each folder")
+    add("--run", metavar="DIR", help="keep the games here; the same command resumes, also with more agents")
+    add("--gauntlet", action="store_true", help="only the first agent plays each other one")
     _add_playing(parser)
 
 
 def _add_playing(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--game", default="go", help=f"{arguments.GAME_HELP} (default: 9x9 Go)")
-    add("--games", type=arguments.count, default=20, metavar="N", help="(default: 20)")
+    add, count, positive = parser.add_argument, arguments.count, arguments.positive
+    add("--game", help=f"{arguments.GAME_HELP} (default: 9x9 Go)")
+    add("--games", type=count, metavar="N", help="for each two agents (default: 20)")
     add("--clock", type=arguments.clock, metavar="15+1", help="seconds for each player, and more for each move")
-    add("--opening", type=_opening, metavar="none|random:N", help="(default: random:2 from 9x9 up, else none)")
-    add("--jobs", type=arguments.count, default=1, metavar="N", help="games at once (default: 1)")
-    add("--sgf", type=Path, metavar="DIR", help="save every game here")
-    add("--seed", type=arguments.whole, default=0, metavar="S", help="(default: 0)")
+    add("--opening", metavar="none|random:N", help="or moves: A1,random:2 (default: random:2 from 9x9 up, else none)")
+    add("--jobs", type=count, metavar="N", help="games at once (default: 1)")
+    add("--sgf", metavar="DIR", help="save every game here")
+    add("--csv", metavar="F", help="save the standings and the cross table")
+    add("--seed", type=arguments.whole, metavar="S", help="(default: 0)")
+    add(
+        "--patience",
+        type=positive,
+        metavar="SECONDS",
+        help="for outside code to load or, off the clock, move (default: 60)",
+    )
+    add("--memory", type=positive, metavar="GB", help="the most that outside code may take (default: 2)")
     arguments.add_json(parser)
-
-
-def _opening(text: str) -> int:
-    if not (parts := re.fullmatch(r"none|random:(\d+)", text)):
-        raise ArgumentTypeError(f"expected none or random:N, not {text!r}")
-    return int(parts[1] or 0)
 
 
 def match(options: Namespace) -> None:
     """Play two agents against each other."""
-    from go_rl.agents.base import Clock
-    from go_rl.arena.match import Match, run_match, summary, tally
-    from go_rl.arena.openings import usual_length
-    from go_rl.games import load_game
+    tournament(options)
 
-    game, (first, second) = load_game(options.game), options.agents
-    opening = usual_length(game) if options.opening is None else options.opening
-    clock = Clock(*options.clock) if options.clock else None
-    records = run_match(
-        Match(game, (first, second), opening, clock, options.seed), options.games, options.jobs, options.sgf
-    )
-    if records and options.json:
-        print(json.dumps(summary(records)))
-    elif records:
-        print(f"{first} against {second}, {len(records)} games ({summary(records)['distinct_games']} distinct)")
-        for label, colour in (("in all", None), ("as Black", 0), ("as White", 1)):
-            if (results := tally(records, colour)).games:
-                print(f"  {label:9}{results}")
-    if len(records) < options.games:
-        raise KeyboardInterrupt
+
+def tournament(options: Namespace) -> None:
+    """Play a round robin or a gauntlet, and rate the agents."""
+    from go_rl.arena.tournament import Interrupted, play_tournament
+
+    given = {key: value for key, value in vars(options).items() if value is not None and key not in ("action", "json")}
+    interruption = None
+    try:
+        with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):  # A user's game may print.
+            results = play_tournament(**given)
+    except Interrupted as stop:
+        results, interruption = stop.results, stop
+    if results.records:
+        print(json.dumps(results.summary()) if options.json else results)
+    if interruption:
+        raise interruption

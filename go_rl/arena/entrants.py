@@ -1,0 +1,91 @@
+"""Who plays, and under what name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from go_rl.common.errors import InputError
+
+_NAMED = re.compile(r"([^:=]+)=(.+)", re.DOTALL)
+_PYTHON_FILE = re.compile(r"python:(.+\.py):([^:]+)")
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    agent: Any  # what `load_agent` reads, or else a class or an object of this process
+    file: Path | None = None  # of an agent that is named python:FILE:Name
+
+    @property
+    def stays_here(self) -> bool:
+        """It cannot be sent to another process."""
+        return not isinstance(self.agent, str) or self.is_human
+
+    @property
+    def is_human(self) -> bool:
+        return self.agent == "human"
+
+    @property
+    def is_users_own(self) -> bool:
+        return not self.stays_here and self.agent.startswith("python:")
+
+    @property
+    def is_foreign(self) -> bool:
+        """It runs code that is not ours, which may hang, crash or think on the opponent's time."""
+        return not self.stays_here and ("python:" in self.agent or self.agent.startswith(("gtp:", "gnugo")))
+
+
+def read_entrants(agents: Iterable[Any] | Mapping[str, Any]) -> list[Entrant]:
+    """Their names differ. Files of one name in several folders are submissions, and are named after the folders."""
+    pairs = agents.items() if isinstance(agents, Mapping) else map(_split_name, agents)
+    entrants = [entrant for name, agent in pairs for entrant in _expand(str(name), agent)]
+    copies = Counter(file.name for file in {entrant.file for entrant in entrants} if file)
+    named: dict[str, Entrant] = {}
+    for entrant in entrants:
+        name, file = entrant.name, entrant.file
+        if file and copies[file.name] > 1:
+            name = name or file.parent.name
+        elif file and not file.is_file():
+            raise InputError(f"no such file: {file}")
+        name = unique = one_line(name or _usual_name(entrant.agent))
+        number = 1
+        while unique in named:
+            number += 1
+            unique = f"{name} ({number})"
+        agent = entrant.agent if file is None else f"python:{file}:{entrant.agent.rpartition(':')[2]}"
+        named[unique] = replace(entrant, name=unique, agent=agent)
+    return list(named.values())
+
+
+def one_line(text: str) -> str:
+    """Other people's text, made fit for a terminal and a table."""
+    return "".join(character if character.isprintable() else "?" for character in " ".join(text.split()))
+
+
+def _split_name(agent: Any) -> tuple[str, Any]:
+    parts = _NAMED.fullmatch(agent) if isinstance(agent, str) else None
+    return (parts[1], parts[2]) if parts else ("", agent)
+
+
+def _usual_name(agent: Any) -> str:
+    return agent if isinstance(agent, str) else getattr(agent, "__name__", type(agent).__name__)
+
+
+def _expand(name: str, agent: Any) -> Iterator[Entrant]:
+    """A `*` in a file's path stands for each folder there."""
+    if not isinstance(agent, str) and not hasattr(agent, "get_move"):
+        raise InputError(f"{agent!r} is no agent: it has no get_move(state, time_limit)")
+    if not (isinstance(agent, str) and (parts := _PYTHON_FILE.fullmatch(agent))):
+        yield Entrant(name, agent)
+    elif "*" not in (path := Path(parts[1]).expanduser()).parts:
+        yield Entrant(name, agent, path.parent.resolve() / path.name)
+    else:
+        star = path.parts.index("*")
+        above, below = Path(*path.parts[:star]), Path(*path.parts[star + 1 :])
+        folders = [each for each in sorted(above.glob("*")) if each.is_dir() and not each.name.startswith((".", "__"))]
+        if not any((folder / below).is_file() for folder in folders):
+            raise InputError(f"no folder in {above} holds {below}")
+        yield from (Entrant(f"{name} {folder.name}", agent, folder.resolve() / below) for folder in folders)

@@ -1,0 +1,84 @@
+"""What an event showed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from go_rl.arena import report
+from go_rl.arena.statistics import Tally, fit_elo
+from go_rl.common.errors import unknown
+from go_rl.records.record import Record
+
+
+class Results:
+    def __init__(self, names: Sequence[str], records: Sequence[Record]) -> None:
+        self.names, self.records = list(names), list(records)
+        self._counts = np.zeros((len(names), len(names), 2, 3), int)  # player, opponent, its colour, won/drawn/lost
+        self._forfeits: dict[str, Counter[str]] = {name: Counter() for name in names}
+        for record in records:
+            assert record.result
+            black, white = map(self.names.index, record.names)
+            outcome = 1 if record.result.winner is None else 2 * record.result.winner
+            self._counts[black, white, 0, outcome] += 1
+            self._counts[white, black, 1, 2 - outcome] += 1
+            if record.comment:
+                self._forfeits[record.names[outcome == 0]][record.comment] += 1
+        self._distinct = {(frozenset(record.names), record.moves.tobytes()) for record in records}
+
+    def tally(self, name: str | None = None, against: str | None = None, colour: int | None = None) -> Tally:
+        """An entrant's results, by default the first's: all of them, or against one opponent, or with one colour."""
+        counts = self._counts[0 if name is None else self._index(name)]
+        counts = counts if against is None else counts[[self._index(against)]]
+        counts = counts if colour is None else counts[:, colour]
+        return Tally(*counts.reshape(-1, 3).sum(axis=0).tolist())
+
+    @cached_property
+    def elo(self) -> dict[str, tuple[float, float]]:
+        """Best first, for those who have played: the rating, with a mean of 0, and its 95% error."""
+        played = np.flatnonzero(self._counts.sum(axis=(1, 2, 3)))
+        points = self._counts[np.ix_(played, played)].sum(axis=2) @ [1, 0.5, 0]
+        fits = zip(played, *np.round(fit_elo(points), 1).tolist(), strict=True) if played.size else []
+        ratings = {self.names[index]: (rating + 0.0, error) for index, rating, error in fits}  # Adding mends -0.0.
+        return dict(sorted(ratings.items(), key=lambda item: -item[1][0]))
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        standings = [self._standing(name) for name in self.elo]
+        first = self._by_colour(self.names[0]) if len(self.names) == 2 and self.records else {}
+        forfeits = sum(standing["forfeits"] for standing in standings)
+        totals = {"games": len(self.records), "distinct_games": len(self._distinct), "forfeits": forfeits}
+        return first | totals | {"standings": standings}
+
+    def __repr__(self) -> str:
+        return report.as_text(self.names, self.summary())
+
+    def _repr_html_(self) -> str:
+        return report.as_html(self.names, self.summary())
+
+    def _index(self, name: str) -> int:
+        if name not in self.names:
+            raise unknown("entrant", name, self.names)
+        return self.names.index(name)
+
+    def _by_colour(self, name: str) -> dict[str, Any]:
+        black, white = (_numbers(self.tally(name, colour=colour)) for colour in (0, 1))
+        return _numbers(self.tally(name)) | {"as_black": black, "as_white": white}
+
+    def _standing(self, name: str) -> dict[str, Any]:
+        return {
+            "name": name,
+            "elo": self.elo[name][0],
+            "elo_error": self.elo[name][1],
+            **self._by_colour(name),
+            "distinct_games": sum(name in names for names, _ in self._distinct),
+            "forfeits": self._forfeits[name].total(),
+            "reasons": dict(self._forfeits[name].most_common()),
+            "against": {other: _numbers(met) for other in self.elo if (met := self.tally(name, other)).games},
+        }
+
+
+def _numbers(tally: Tally) -> dict[str, Any]:
+    return {"games": tally.games, **tally._asdict(), "interval": list(tally.interval)}
