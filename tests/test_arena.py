@@ -50,7 +50,7 @@ def one_game(black, white, state=None, clock=None):
     state = state or play("")
     players = [LocalPlayer(agent, state.game) for agent in (black, white)]
     try:
-        return play_game(players, NAMES, (0, 0), state, clock)
+        return play_game(players, NAMES, state, clock)
     finally:
         for player in players:
             player.close()
@@ -137,7 +137,7 @@ def test_a_clock_loses_what_was_spent_and_gains_the_increment():
             return state.legal_actions()[0], self.seconds
 
     players = Spender(0.5), Spender(3)
-    record = play_game(players, NAMES, (0, 0), play(""), Clock(5, 1))
+    record = play_game(players, NAMES, play(""), Clock(5, 1))
     assert [player.told for player in players] == [[5, 5.5, 6], [5, 3, 1]]
     assert (record.result[:2], record.comment, len(record.moves)) == ((0, "time"), "second ran out of time", 5)
 

@@ -14,7 +14,7 @@ from go_rl.records.record import Record, Result
 
 
 def play_game(
-    players: Sequence[Player], names: tuple[str, str], seeds: Sequence[int], state: State, clock: Clock | None
+    players: Sequence[Player], names: tuple[str, str], state: State, clock: Clock | None, seeds: Sequence[int] = (0, 0)
 ) -> Record:
     """Play on from `state`. An illegal move, a fallen flag, a crash or a hang loses, and the comment says why."""
     game, result, comment = state.game, None, ""

@@ -57,7 +57,7 @@ class Table:
             self._make_room()
         seeds = np.random.default_rng([self._rules.seed, fixture.round, *fixture[:2]]).integers(2**31, size=2).tolist()
         players, opening = (self.players[black], self.players[white]), self._rules.start(fixture.round)
-        return play_game(players, (black.name, white.name), seeds, opening, self._rules.clock)
+        return play_game(players, (black.name, white.name), opening, self._rules.clock, seeds)
 
     def close(self) -> None:
         for player in self.players.values():
