@@ -133,6 +133,20 @@ def test_an_archive_may_expand_only_so_far(tmp_path, monkeypatch, name, after):
     assert (before, "expands" in bomb, rest) == (None, True, after)
 
 
+@pytest.mark.parametrize("damage", [b"", b"x" * 100, b"x" * 1024], ids=["missing", "cut", "junk"])
+def test_a_tar_that_breaks_off_between_files_says_so(tmp_path, damage):
+    path = archive(tmp_path / "games.tar", {"a.sgf": GAME, "b.sgf": GAME})
+    path.write_bytes(path.read_bytes()[:1024] + damage)
+    first, rest = skipped(path)
+    assert (first, "cannot be read to its end" in rest) == (None, True)
+
+
+def test_a_wrong_checksum_is_reported(tmp_path):
+    path = archive(tmp_path / "games.tar.gz", {"a.sgf": GAME})
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    assert "CRC" in skipped(path)[-1]
+
+
 def test_a_huge_name_in_a_tar_is_refused(tmp_path):
     (reason,) = skipped(archive(tmp_path / "games.tar.bz2", {"a" * 100_000 + ".sgf": GAME}))
     assert "a header in the archive" in reason

@@ -155,6 +155,10 @@ def test_states_follow_the_record_rather_than_the_rules():
     assert (states[-1].setup, list(map(list, states[-1].moves))) == (record.setup, record.moves.tolist())
 
 
+def test_a_record_draws_itself():
+    assert "&lt;b&gt; against White: W+R" in read(b"(;SZ[9]PB[<b>]RE[W+Resign];B[ee])")._repr_svg_()
+
+
 def test_a_position_without_moves_keeps_its_player():
     record = read(write_record(read(b"(;SZ[9]AB[aa]AW[cc]PL[W])"), load_game()))
     assert [state.to_play for state in record.states()] == [1]

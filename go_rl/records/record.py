@@ -1,5 +1,6 @@
 """One record for games read from SGF, played in self-play, or played in a match."""
 
+import collections
 import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from go_rl.games import Batch, Game, Go, Move, State
+from go_rl.games.drawing import draw_board
 
 Ending = Literal["count", "resignation", "time", "forfeit"]
 
@@ -27,6 +29,13 @@ class Result(NamedTuple):
         if self.ending in ("time", "forfeit"):
             return None
         return 0.0 if self.winner is None else 1.0 - 2 * self.winner
+
+    def __str__(self) -> str:
+        """As SGF writes it: `B+3.5`, `W+R`, or `0` for a draw."""
+        if self.winner is None:
+            return "0"
+        points = "" if self.lead is None else f"{abs(self.lead):g}"
+        return "BW"[self.winner] + "+" + (points if self.ending == "count" else self.ending[0].upper())
 
 
 class SearchTargets(NamedTuple):
@@ -74,6 +83,12 @@ class Record:
             batch.advance(np.array([action], np.int64))
             state = State(batch, state.setup, (*state.moves, Move(player, action)))
         yield state
+
+    def _repr_svg_(self) -> str:
+        """The last position with its moves numbered, for notebooks."""
+        (last,) = collections.deque(self.states(), maxlen=1)
+        black, white = self.names[0] or "Black", self.names[1] or "White"
+        return draw_board(last, numbered=True, caption=f"{black} against {white}: {self.result or 'no result'}")
 
 
 @functools.lru_cache(maxsize=256)

@@ -13,7 +13,7 @@ from go_rl.records import limits
 from go_rl.records.limits import Unusable
 from go_rl.records.main_line import RUN, Node, main_lines
 from go_rl.records.properties import read_komi, read_rating, read_result, read_size
-from go_rl.records.record import Record, Result
+from go_rl.records.record import Record
 
 _BAD_POINT = "a point is off the board, or is not written as two letters"
 # For each `CA`, the widest encoding that goes by that name. Everything else is taken as UTF-8.
@@ -132,13 +132,6 @@ def read_record(nodes: list[Node]) -> Record:
     )
 
 
-def _format_result(result: Result | None) -> str:
-    if result is None or result.winner is None:
-        return "?" if result is None else "0"
-    points = "" if result.lead is None else f"{abs(result.lead):g}"
-    return "BW"[result.winner] + "+" + (points if result.ending == "count" else result.ending[0].upper())
-
-
 def _property(name: str, text: str) -> str:
     # With `[` escaped too, no text can pass for a property.
     return name + "[" + re.sub(r"[][\\]", r"\\\g<0>", text) + "]" if text else ""
@@ -162,7 +155,7 @@ def write_record(record: Record, game: Game) -> bytes:
         "RU": "Tromp-Taylor" if is_go else "",
         "PB": record.names[0],
         "PW": record.names[1],
-        "RE": _format_result(record.result),
+        "RE": str(record.result or "?"),
         "GC": record.comment,
         "PL": "" if record.first_player is None else "BW"[record.first_player],
     }

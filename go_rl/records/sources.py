@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 from go_rl.common.errors import InputError
 from go_rl.records import limits
@@ -101,6 +101,16 @@ def _check_room(size: int, room: float) -> None:
 
 
 class _TarHeader(tarfile.TarInfo):
+    @classmethod
+    def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
+        """tarfile would take a damaged or missing header for the end of the archive."""
+        try:
+            return super().fromtarfile(tar)
+        except tarfile.HeaderError as error:
+            if isinstance(error, tarfile.EOFHeaderError):  # type: ignore[attr-defined]
+                raise
+            raise tarfile.ReadError(error) from None
+
     def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
         """tarfile's hook for subclasses. It would read a long name or an extended header of any size."""
         if self.size < 0 or (self.type in b"LKxXg" and self.size > limits.TAR_HEADER_BYTES):
@@ -116,6 +126,7 @@ def _tar_members(file: str) -> Iterator[Member]:
             _check_room(member.offset_data + member.size, room)  # Even passing over a member expands it.
             if member.isfile() and _ends(member.name, ".sgf"):
                 yield f"{file}/{member.name}", partial(_read, partial(tar.extractfile, member), member.size)
+        tar.fileobj.read(2**20)  # The compression's checksum comes after the padding.
 
 
 def _zip_members(file: str) -> Iterator[Member]:
