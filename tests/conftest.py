@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,11 @@ from go_rl.nets.model import Network, NetworkConfig
 from go_rl.records.sgf import write_record
 
 torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    os.environ["GO_RL_CACHE"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture

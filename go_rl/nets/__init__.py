@@ -1,1 +1,6 @@
 """Private: the network, its file format, and the back ends that run it."""
+
+import os
+
+# ONNX Runtime sends usage reports to its maker unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
