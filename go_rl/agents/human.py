@@ -1,5 +1,102 @@
 """A person at the terminal, as an agent."""
 
-from go_rl.agents.base import Options
+import re
+from dataclasses import dataclass
 
-NAMES: dict[str, type[Options]] = {}
+import numpy as np
+
+from go_rl.agents.base import Agent, Options, Resignation, require_unfinished
+from go_rl.common.errors import InputError
+from go_rl.games import Game, Go, State
+from go_rl.games.drawing import player_name, status, text_board
+from go_rl.records.record import Record
+
+
+class Quit(KeyboardInterrupt):
+    """The person typed `quit`, or the input ended."""
+
+
+class Undo(BaseException):
+    """Asks to play on from an earlier state. It is no Exception, which a referee would take for a crash."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+
+def _show(state: State) -> None:
+    print(f"\n{text_board(state)}\n")
+    if state.moves:
+        player, action = state.moves[-1]
+        vertex = state.game.vertex(action)
+        print(f"{player_name(state, player)} {'passed' if vertex == 'pass' else f'played {vertex}'}.")
+
+
+def show_end(record: Record, game: Game) -> None:
+    (*_, state), result = record.states(game), record.result
+    assert result
+    _show(state)
+    if result.ending == "count":
+        print(f"{status(state)}.")
+    else:
+        winner = player_name(state, result.winner or 0)
+        print(f"{winner} wins {'on' if result.ending == 'time' else 'by'} {result.ending}. {record.comment}".strip())
+
+
+class HumanAgent:
+    def __init__(self, may_undo: bool = False) -> None:
+        self._may_undo = may_undo
+        self._answered: list[State] = []
+
+    def get_move(self, state: State, time_limit: float | None = None) -> int:
+        require_unfinished(state)
+        _show(state)
+        if isinstance(state.game, Go) and state.moves and state.moves[-1].action == state.game.size**2:
+            leader = player_name(state, int(state.score < 0))
+            count = f"{leader} wins by {abs(state.score):g}" if state.score else "a draw"
+            print(f"If you pass too, all stones count as they stand, dead or not: {count}.")
+        mark = f" ({'XO'[state.to_play]})" if isinstance(state.game, Go) else ""
+        clock = "" if time_limit is None else ", {}:{:02} left".format(*divmod(int(time_limit), 60))
+        while True:
+            try:
+                action = self._understand(input(f"{player_name(state, state.to_play)}{mark}{clock}> "), state)
+                state.play(action)
+            except EOFError:
+                print()
+                raise Quit from None
+            except (InputError, UnicodeError) as reason:
+                print(f"{reason}.")
+            else:
+                self._answered.append(state)
+                return action
+
+    def _understand(self, typed: str, state: State) -> int:
+        game, word = state.game, "".join(typed.lower().split())
+        if word in ("quit", "q", "exit"):
+            raise Quit
+        if word == "resign":
+            raise Resignation
+        if word in ("undo", "u"):
+            if not self._may_undo:
+                raise InputError("Moves cannot be taken back in a match")
+            if not self._answered:
+                raise InputError("You have no move to take back")
+            raise Undo(self._answered.pop())
+        names = [game.vertex(action) for action in range(game.num_actions)]
+        if word in map(str.lower, names):
+            return game.action(word)
+        if word == "pass":
+            raise InputError("This game has no passing")
+        if re.fullmatch(r"[a-z]\d+", word):
+            cause = "the columns skip I" if word[0] == "i" else f"the last point is {game.vertex(game.size**2 - 1)}"
+            raise InputError(f"{word.upper()} is off the board: {cause}")
+        words = ["pass"] * ("pass" in names) + ["undo"] * self._may_undo + ["resign"]
+        raise InputError(f"Type a move such as {names[state.legal_actions()[0]]}, or {', '.join(words)} or quit")
+
+
+@dataclass(frozen=True)
+class _Human:
+    def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        return HumanAgent()
+
+
+NAMES: dict[str, type[Options]] = {"human": _Human}
