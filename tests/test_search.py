@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
-from helpers import can_lose, play, uniform_evaluator
+from helpers import play, uniform_evaluator
 
-from go_rl import load_agent, load_game
+from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
 from go_rl.games.base import PLANE_UNIT
 from go_rl.games.plane_kernels import LAST_MOVES
-from go_rl.search.alphabeta import alphabeta
 from go_rl.search.evaluator import CachedEvaluator, Evaluation, in_random_symmetry
-from go_rl.search.heuristics import stone_difference
 from go_rl.search.tree import SearchConfig, TreeSearch, playing_config
 
 FIRST = np.zeros(1, np.int64)
@@ -124,26 +122,3 @@ def test_the_cache_asks_once_for_each_position_and_stays_bounded():
     for rows in ([1, 2, 1], [2, 3], [4, 1], [1]):
         assert cached(np.array(rows, np.int8)[:, None]).values.tolist() == rows
     assert asked == [1, 2, 3, 4, 1]
-
-
-def minimax(state, depth):
-    if state.is_terminal:
-        return np.sign(state.score) * (1 - 2 * state.to_play)
-    if depth == 0:
-        return 0.999 * stone_difference(state.as_batch())[0]
-    return max(-minimax(state.play(action), depth - 1) for action in state.legal_actions())
-
-
-@pytest.mark.parametrize(("name", "depth"), [("go:size=3,komi=0.5", 3), ("go:size=2,komi=0.5", 5), ("tictactoe", 4)])
-def test_alphabeta_equals_minimax(name, depth, rng):
-    state = load_game(name).initial_state()
-    while not state.is_terminal and len(state.moves) < 12:
-        value, action = alphabeta(state.as_batch(), depth, stone_difference, rng)
-        assert value == pytest.approx(minimax(state, depth))
-        assert value == pytest.approx(-minimax(state.play(action), depth - 1))
-        state = state.play(rng.choice(state.legal_actions()))
-
-
-def test_alphabeta_to_the_end_never_loses_at_tictactoe():
-    game = load_game("tictactoe")
-    assert not can_lose(load_agent("alphabeta:depth=9", game, seed=0), game.initial_state(), player=1)

@@ -45,11 +45,12 @@ class TimedAgent:
     def start_game(self, clock: Clock) -> None:
         self._clock = clock
 
-    def _deadline(self, time_limit: float | None) -> float:
-        """When to stop, on `time.monotonic`, leaving room for the work in hand."""
-        if time_limit is None:
-            return math.inf
-        seconds = 0.8 * time_limit - 0.005
-        if self._clock:
-            seconds = min(seconds / 2, time_limit / 20 + 0.8 * self._clock.increment)
+    def _deadline(self, time_limit: float | None, seconds: float = math.inf) -> float:
+        """When to stop, on `time.monotonic`, leaving room for the work in hand. `seconds` is the agent's own limit."""
+        seconds = max(0.8 * seconds - 0.005, seconds - 0.04)
+        if time_limit is not None:
+            allowed = 0.8 * time_limit - 0.005
+            if self._clock:
+                allowed = min(allowed / 2, time_limit / 20 + 0.8 * self._clock.increment)
+            seconds = min(seconds, allowed)
         return time.monotonic() + seconds

@@ -8,12 +8,13 @@ from go_rl.common.plugins import blame, load_object
 from go_rl.common.settings import parse_name
 from go_rl.games.base import Batch, Game, Move, State
 from go_rl.games.go import Go
+from go_rl.games.graph import Graph
 from go_rl.games.plain import PlainGame
 from go_rl.games.tictactoe import TicTacToe
 
 __all__ = ["Batch", "Game", "Go", "Move", "PlainGame", "State", "TicTacToe", "load_game", "stored_game"]
 
-_GAMES: dict[str, type[Game]] = {"go": Go, "tictactoe": TicTacToe}
+_GAMES: dict[str, type[Game]] = {"go": Go, "graph": Graph, "tictactoe": TicTacToe}
 
 
 def load_game(name: str = "go") -> Game:

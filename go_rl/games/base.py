@@ -10,13 +10,12 @@
 In shapes, B is the number of states in a batch, A of actions, P of planes, and S is the board's size.
 """
 
-import copy
 import dataclasses
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,6 +26,9 @@ from go_rl.games.symmetry import SYMMETRIES
 COLUMNS = "ABCDEFGHJKLMNOPQRST"
 PLANE_UNIT = 64  # Planes travel as int8, a quarter of float32's bytes; this stands for 1.0.
 NO_ACTION = -1
+
+# How a playout chooses. Uniform: any legal move. Light: none that is plainly pointless. Heavy: by rules of thumb.
+Style = Literal["uniform", "light", "heavy"]
 
 
 class Move(NamedTuple):
@@ -57,6 +59,16 @@ class Game(ABC):
     def move_cap(self) -> int:
         """Where self-play stops a game and scores it as it stands. The rules have no limit."""
         return 2 * self.size**2
+
+    @property
+    def is_small(self) -> bool:
+        """Can minimax reach the end of every line? So it is if each move fills one of at most nine points."""
+        return self.num_actions == self.size**2 <= 9
+
+    @property
+    def top_value(self) -> float:
+        """No payoff is higher, so a search that finds this one may stop."""
+        return 1.0
 
     @property
     def kind(self) -> str:
@@ -134,8 +146,54 @@ class Batch(ABC):
         """bool [B, A]: the legal moves that deserve a network's time; never none in a live game."""
         return legal
 
+    def payoffs(self) -> np.ndarray:
+        """float [B]: the first player's value if the game ended now."""
+        return np.sign(self.scores())
+
+    def play_out(self, rng: np.random.Generator, style: Style = "uniform", take_wins: bool = False) -> np.ndarray:
+        """Play random moves to every game's end, or `move_cap` of them. Returns them: int16 [B, move_cap].
+
+        With `take_wins`, a player who can win at once does so.
+        """
+        moves = np.full((len(self), self.game.move_cap), NO_ACTION, np.int16)
+        for turn in range(self.game.move_cap):
+            legal = self.legal_mask()
+            if not legal.any():
+                break
+            preferences = rng.random(legal.shape) + (self.winning_mask(legal) if take_wins else 0)
+            actions = np.where(legal, preferences, -1).argmax(axis=1)
+            moves[:, turn] = actions = np.where(legal.any(axis=1), actions, NO_ACTION)
+            self.advance(actions)
+        return moves
+
+    def winning_mask(self, legal: np.ndarray) -> np.ndarray:
+        """bool [B, A]: which of these legal moves end the game with the best payoff for their player."""
+        rows, actions = np.nonzero(legal)
+        children, winning = self.take(rows), np.zeros_like(legal)
+        children.advance(actions.copy())
+        if (done := children.done).any():
+            winning[rows, actions] = done & (children.payoffs() * self.signs()[rows] >= self.game.top_value)
+        return winning
+
+    def hunches(self, style: Style) -> np.ndarray:
+        """float32 [B, A]: each move's value to its player by rules of thumb; minus infinity if not worth a try."""
+        return np.where(self.legal_mask(), np.float32(0), np.float32(-np.inf))
+
     def key(self, row: int) -> Hashable:
         return tuple(array[row].tobytes() for array in self.arrays)
+
+    def position(self, row: int) -> Hashable:
+        """Equal for states that differ only in their `past`."""
+        return self.key(row)
+
+    def past(self, row: int) -> Hashable:
+        """What the rules remember of earlier positions."""
+        return None
+
+    def unchanged_by(self, row: int, turns: np.ndarray) -> np.ndarray:
+        """bool [n]: which of int [n, S * S] permutations of the points leave a state, and its past, as they are."""
+        stones = self.stones()[row]
+        return (stones[turns] == stones).all(axis=1)
 
     def replay(self, moves: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> None:
         """Row b plays `counts[b]` of a record's int16 [M, 2] (player, action) moves, from `firsts[b]` on.
@@ -146,13 +204,18 @@ class Batch(ABC):
             actions = moves[firsts + np.minimum(turn, counts), 1].astype(np.int64)
             self.advance(np.where(turn < counts, actions, NO_ACTION))
 
+    def text(self, row: int) -> str:
+        board = self.stones()[row].reshape(self.game.size, self.game.size)
+        lines = [f"{number:2} " + " ".join(".XO"[stone] for stone in line) for number, line in enumerate(board, 1)]
+        return "\n".join([*reversed(lines), "   " + " ".join(COLUMNS[: self.game.size])])
+
     def __len__(self) -> int:
         return len(self.arrays[0])
 
     def take(self, rows: ArrayLike) -> Self:
         """A new batch of copies of these rows."""
-        taken = copy.copy(self)
-        taken.arrays = tuple(array.take(np.asarray(rows), axis=0) for array in self.arrays)
+        taken, indices = object.__new__(type(self)), np.asarray(rows)  # `copy.copy` would double the cost of one row.
+        vars(taken).update(vars(self), arrays=tuple([array.take(indices, 0) for array in self.arrays]))
         return taken
 
     def put(self, rows: ArrayLike, source: Self) -> None:
@@ -262,5 +325,9 @@ class State:
         return State(batch, self.setup, (*self.moves, Move(self.to_play, operator.index(action))))
 
     def __repr__(self) -> str:
-        rows = [f"{number:2} " + " ".join(".XO"[stone] for stone in row) for number, row in enumerate(self.board, 1)]
-        return "\n".join([*reversed(rows), "   " + " ".join(COLUMNS[: self.game.size])])
+        return self._batch.text(0)
+
+    def _repr_svg_(self) -> str | None:
+        from go_rl.games.drawing import draw_board  # It imports this module.
+
+        return draw_board(self) if self.game.size > 1 else None

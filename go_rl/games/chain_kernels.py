@@ -135,6 +135,49 @@ def breathes(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
 
 
 @kernel
+def copy_board(target: np.ndarray, source: np.ndarray) -> None:
+    for index in range(source.size):
+        target.flat[index] = source.flat[index]
+
+
+@kernel
+def two_liberties(board: np.ndarray, stone: int, width: int) -> tuple[int, int]:
+    """The liberties of a chain that has one or two; a single one comes twice."""
+    first, wanted = 0, liberties(board, stone)
+    for _ in range(board[STONES, board[HEAD, stone]]):
+        for cell in neighbours(stone, width):
+            if board[COLOUR, cell] == EMPTY and cell != first:
+                if first or wanted == 1:
+                    return first or cell, cell
+                first = cell
+        stone = board[NEXT, stone]
+    return first, first
+
+
+@kernel
+def liberties_after(board: np.ndarray, cell: int, colour: int, width: int, scratch: np.ndarray) -> int:
+    """The liberties, counted up to 3, that a stone on this empty point would have."""
+    chains = chains_beside(board, cell, width)
+    for chain in chains:
+        if chain and board[COLOUR, chain] == colour and board[LIBERTIES, chain] > 3:
+            return 3
+        if chain and board[COLOUR, chain] != colour and board[LIBERTIES, chain] == 1:
+            copy_board(scratch, board)  # Captures are rare enough to play out.
+            place(scratch, cell, colour, width)
+            return min(liberties(scratch, cell), 3)
+    first = second = 0
+    for stone in (cell, *chains):
+        for _ in range(1 if stone == cell else board[STONES, stone] * (board[COLOUR, stone] == colour)):
+            for free in neighbours(stone, width):
+                if board[COLOUR, free] == EMPTY and free not in (cell, first, second):
+                    if second:
+                        return 3
+                    first, second = free, first
+            stone = board[NEXT, stone]
+    return int(first > 0) + int(second > 0)
+
+
+@kernel
 def is_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
     """Is this empty point surrounded by a single chain of this colour?"""
     head = max(board[HEAD, cell - 1], board[HEAD, cell + 1])

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.games import chain_kernels as chains
-from go_rl.games import plane_kernels
+from go_rl.games import plane_kernels, playout_kernels
 from go_rl.games import rule_kernels as rules
-from go_rl.games.base import PLANE_UNIT, Batch, Game, Move, State
+from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Game, Move, State, Style
 
 _REFUSALS = {
     rules.OCCUPIED: "the point is occupied",
@@ -140,8 +140,9 @@ class GoBatch(Batch):
             raise InputError(f"a move is on an occupied point (move {index + 1}, {vertex})")
 
     def stones(self) -> np.ndarray:
-        colours = self.arrays[0][:, chains.COLOUR, self.game.cells]
-        return (colours == chains.BLACK).astype(np.int8) - (colours == chains.WHITE)
+        stones = np.empty((len(self), self.game.size**2), np.int8)
+        rules.fill_stones(self.arrays[0], self.width, stones)
+        return stones
 
     def ownership(self) -> np.ndarray:
         boards = self.arrays[0]
@@ -160,6 +161,37 @@ class GoBatch(Batch):
         plane_kernels.fill_planes(boards, status, komi, legal, self.width, stack, reach, PLANE_UNIT, planes)
         return planes.reshape(len(self), plane_kernels.PLANES, size, size)
 
+    def play_out(self, rng: np.random.Generator, style: Style = "uniform", take_wins: bool = False) -> np.ndarray:
+        self._make_room(self.game.move_cap)
+        boards, status, history, komi = self.arrays
+        moves = np.full((len(self), self.game.move_cap), NO_ACTION, np.int16)
+        habits = playout_kernels.Habits(style != "uniform", style == "heavy", take_wins, self.game.suicide)
+        seeds, scratch = rng.integers(2**32, size=len(self)), np.empty((2, *boards.shape[1:]), np.int16)
+        playout_kernels.play_out(boards, status, history, komi, self.width, habits, seeds, scratch, moves)
+        return moves
+
+    def hunches(self, style: Style) -> np.ndarray:
+        boards, status, _, komi = self.arrays
+        sensible = self.sensible_mask(self.legal_mask())
+        hunches, scratch = np.empty(sensible.shape, np.float32), np.empty(boards.shape[1:], np.int16)
+        playout_kernels.fill_hunches(boards, status, komi, sensible, self.width, style == "heavy", scratch, hunches)
+        return hunches
+
+    def position(self, row: int) -> Hashable:
+        _, status, history, _ = self.arrays
+        turn = status.item(row, rules.TURN)
+        return history.item(row, turn), status.item(row, rules.TO_PLAY), status.item(row, rules.PASSES)
+
+    def past(self, row: int) -> Hashable:
+        """A hash of the set of positions that superko forbids."""
+        _, status, history, _ = self.arrays
+        return hash(np.sort(history[row, : status[row, rules.TURN]]).tobytes())
+
+    def unchanged_by(self, row: int, turns: np.ndarray) -> np.ndarray:
+        """Every earlier position is symmetric too if no stone has ever stood on a point that moves."""
+        held = np.flatnonzero(self.arrays[0][row, chains.HELD, self.game.cells])
+        return (turns[:, held] == held).all(axis=1)
+
     def key(self, row: int) -> Hashable:
         one = self.take([row])
         turn_and_passes = one.arrays[1][0, [rules.TO_PLAY, rules.PASSES]].tolist()
@@ -172,11 +204,13 @@ class GoBatch(Batch):
         super().put(rows, source)
 
     def _make_room(self, moves: int) -> None:
-        needed = self.arrays[1][:, rules.TURN].max(initial=0) + moves + 1
+        needed = rules.longest(self.arrays[1]) + moves + 1
         if needed > self.arrays[2].shape[1]:
             self._widen(needed + self.game.size**2)
 
     def _widen(self, capacity: int) -> None:
         boards, status, history, komi = self.arrays
         if capacity > history.shape[1]:
-            self.arrays = boards, status, np.pad(history, ((0, 0), (0, capacity - history.shape[1]))), komi
+            wider = np.zeros((len(self), capacity), np.int64)
+            wider[:, : history.shape[1]] = history
+            self.arrays = boards, status, wider, komi

@@ -15,12 +15,14 @@ from go_rl.games.chain_kernels import (
     NEXT,
     STONES,
     action_of,
-    chains_beside,
+    copy_board,
     find_area,
     liberties,
+    liberties_after,
     neighbours,
     opponent,
     place,
+    two_liberties,
 )
 from go_rl.games.rule_kernels import PASSES, RECENT, TO_PLAY
 
@@ -41,26 +43,6 @@ KOMI = 23  # everywhere: what komi gives the player to move, over 16, within ±2
 PLANES = 24
 
 LADDER_BUDGET = 200  # positions read before a ladder is given up
-
-
-@kernel
-def _copy(target: np.ndarray, source: np.ndarray) -> None:
-    for index in range(source.size):
-        target.flat[index] = source.flat[index]
-
-
-@kernel
-def _two_liberties(board: np.ndarray, stone: int, width: int) -> tuple[int, int]:
-    """The liberties of a chain that has one or two; a single one comes twice."""
-    first, wanted = 0, liberties(board, stone)
-    for _ in range(board[STONES, board[HEAD, stone]]):
-        for cell in neighbours(stone, width):
-            if board[COLOUR, cell] == EMPTY and cell != first:
-                if first or wanted == 1:
-                    return first or cell, cell
-                first = cell
-        stone = board[NEXT, stone]
-    return first, first
 
 
 @kernel
@@ -89,12 +71,12 @@ def _ladder_catches(stack: np.ndarray, stone: int, width: int) -> bool:
         board = stack[waiting]
         if liberties(board, stone) != 1 or _can_capture(board, stone, width):
             continue
-        place(board, _two_liberties(board, stone, width)[0], colour, width)
+        place(board, two_liberties(board, stone, width)[0], colour, width)
         if board[COLOUR, stone] == EMPTY or liberties(board, stone) == 1:
             return True
         if liberties(board, stone) == 2 and waiting + 2 <= len(stack):
-            _copy(stack[waiting + 1], board)
-            for atari in _two_liberties(board, stone, width):
+            copy_board(stack[waiting + 1], board)
+            for atari in two_liberties(board, stone, width):
                 place(stack[waiting], atari, opponent(colour), width)
                 waiting += 1
     return False
@@ -106,11 +88,11 @@ def _mark_ladder(
 ) -> None:
     attacker, caught = opponent(board[COLOUR, head]), False
     if board[LIBERTIES, head] == 1:
-        _copy(stack[0], board)
+        copy_board(stack[0], board)
         caught = _ladder_catches(stack, head, width)
     else:
-        for atari in _two_liberties(board, head, width):
-            _copy(stack[0], board)
+        for atari in two_liberties(board, head, width):
+            copy_board(stack[0], board)
             place(stack[0], atari, attacker, width)
             if _ladder_catches(stack, head, width):
                 caught = True
@@ -120,29 +102,6 @@ def _mark_ladder(
     for _ in range(board[STONES, head] if caught else 0):
         planes[LADDERED, action_of(stone, width)] = unit
         stone = board[NEXT, stone]
-
-
-@kernel
-def _liberties_after(board: np.ndarray, cell: int, colour: int, width: int, scratch: np.ndarray) -> int:
-    """The liberties, counted up to 3, that a stone on this empty point would have."""
-    chains = chains_beside(board, cell, width)
-    for chain in chains:
-        if chain and board[COLOUR, chain] == colour and board[LIBERTIES, chain] > 3:
-            return 3
-        if chain and board[COLOUR, chain] != colour and board[LIBERTIES, chain] == 1:
-            _copy(scratch, board)  # Captures are rare enough to play out.
-            place(scratch, cell, colour, width)
-            return min(liberties(scratch, cell), 3)
-    first = second = 0
-    for stone in (cell, *chains):
-        for _ in range(1 if stone == cell else board[STONES, stone] * (board[COLOUR, stone] == colour)):
-            for free in neighbours(stone, width):
-                if board[COLOUR, free] == EMPTY and free not in (cell, first, second):
-                    if second:
-                        return 3
-                    first, second = free, first
-            stone = board[NEXT, stone]
-    return int(first > 0) + int(second > 0)
 
 
 @kernel
@@ -156,7 +115,7 @@ def _mark_point(
         point[CHAIN_SIZE] = min(board[STONES, board[HEAD, cell]], 8) * (unit // 8)
         return
     for plane, mover in ((OWN_SHORT, own), (OTHER_SHORT, opponent(own))):
-        count = _liberties_after(board, cell, mover, width, stack[0])
+        count = liberties_after(board, cell, mover, width, stack[0])
         if count < 3:
             point[plane + (count == 2)] = unit
 

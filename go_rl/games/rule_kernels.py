@@ -34,7 +34,7 @@ LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
 
 
 @kernel
-def _judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool) -> int:
+def judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool) -> int:
     if board[COLOUR, cell] != EMPTY:
         return OCCUPIED
     lives = breathes(board, cell, colour, width)
@@ -53,7 +53,7 @@ def _judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour:
 
 
 @kernel
-def _play(board: np.ndarray, status: np.ndarray, history: np.ndarray, action: int, width: int) -> None:
+def play(board: np.ndarray, status: np.ndarray, history: np.ndarray, action: int, width: int) -> None:
     cell = 0 if action == (width - 1) ** 2 else cell_of(action, width)
     change = place(board, cell, status[TO_PLAY] + 1, width) if cell else 0
     history[status[TURN] + 1] = history[status[TURN]] ^ change
@@ -71,6 +71,15 @@ def give_turn(status: np.ndarray, player: int) -> None:
 
 
 @kernel
+def longest(status: np.ndarray) -> int:
+    """The most moves made in any game."""
+    most = 0
+    for game in range(len(status)):
+        most = max(most, status[game, TURN])
+    return most
+
+
+@kernel
 def fill_legal(
     boards: np.ndarray, status: np.ndarray, history: np.ndarray, width: int, suicide: bool, legal: np.ndarray
 ) -> None:
@@ -83,7 +92,7 @@ def fill_legal(
         for row in range(1, width):
             for cell in range(row * width + 1, (row + 1) * width):
                 if board[COLOUR, cell] == EMPTY:
-                    legal[game, action] = _judge(board, hashes, turn, cell, colour, width, suicide) == LEGAL
+                    legal[game, action] = judge(board, hashes, turn, cell, colour, width, suicide) == LEGAL
                 action += 1
         legal[game, action] = True
 
@@ -96,7 +105,7 @@ def first_illegal(
     for game, action in enumerate(actions):
         if 0 <= action < (width - 1) ** 2:
             turn, colour = status[game, TURN], status[game, TO_PLAY] + 1
-            verdict = _judge(boards[game], history[game], turn, cell_of(action, width), colour, width, suicide)
+            verdict = judge(boards[game], history[game], turn, cell_of(action, width), colour, width, suicide)
             if verdict != LEGAL:
                 return game, verdict
     return 0, LEGAL
@@ -106,7 +115,7 @@ def first_illegal(
 def advance(boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int) -> None:
     for game, action in enumerate(actions):
         if action >= 0:
-            _play(boards[game], status[game], history[game], action, width)
+            play(boards[game], status[game], history[game], action, width)
 
 
 @kernel
@@ -127,9 +136,20 @@ def replay(
             if action < (width - 1) ** 2 and boards[game, COLOUR, cell_of(action, width)] != EMPTY:
                 return index
             give_turn(status[game], moves[index, 0])
-            _play(boards[game], status[game], history[game], action, width)
+            play(boards[game], status[game], history[game], action, width)
         give_turn(status[game], moves[end, 0])
     return -1
+
+
+@kernel
+def fill_stones(boards: np.ndarray, width: int, stones: np.ndarray) -> None:
+    """Fill int8 [B, S * S] with 1 for black stones and -1 for white ones."""
+    size = width - 1
+    for game in range(len(boards)):
+        for row in range(size):
+            colours, marks = boards[game, COLOUR, (row + 1) * width + 1 :], stones[game, row * size :]
+            for column in range(size):
+                marks[column] = int(colours[column] == BLACK) - int(colours[column] == WHITE)
 
 
 @kernel

@@ -1,18 +1,72 @@
 """Guesses at the value of unfinished positions, for searches that stop at a depth."""
 
+import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.games import Batch
-from go_rl.search.evaluator import Evaluator
-
-Heuristic = Callable[[Batch], np.ndarray]  # float [B] in [-1, 1], for the player to move
-
-
-def stone_difference(states: Batch) -> np.ndarray:
-    return states.stones().mean(axis=1) * states.signs()
+from go_rl.common.errors import InputError
+from go_rl.common.plugins import blame, load_object
+from go_rl.games import Batch, Game, State
+from go_rl.search.evaluator import CachedEvaluator, Evaluation, Evaluator
 
 
-def learned_value(evaluator: Evaluator) -> Heuristic:
-    return lambda states: evaluator(states.planes(states.legal_mask())).values
+class Heuristic(NamedTuple):
+    values: Callable[[Batch], np.ndarray]  # float [B] for the player to move, strictly between -1 and 1
+    batch_size: int = 512  # A costly one takes few positions at once, so that a cut-off or the clock can stop it.
+    positional: bool = False  # Does it value a board alike in every symmetry, whatever moves led to it?
+    policy: Callable[[Batch], np.ndarray] | None = None  # float [B, A]: higher for the moves to try first
+
+
+def _stone_difference(states: Batch) -> np.ndarray:
+    stones = states.stones()
+    return stones.sum(axis=1, dtype=np.int16) * states.signs() / (stones.shape[1] + 1)
+
+
+def _area_difference(states: Batch) -> np.ndarray:
+    return _short_of_certain(states.scores() * states.signs() / (states.game.size**2 + 1))
+
+
+COUNTS = {"stones": Heuristic(_stone_difference, positional=True), "area": Heuristic(_area_difference, positional=True)}
+
+
+def learned(evaluator: Evaluator, game: Game) -> Heuristic:
+    """A network's value, with its policy to order the moves."""
+    cached = CachedEvaluator(evaluator)
+
+    def evaluate(states: Batch) -> Evaluation:
+        return cached(states.planes(states.legal_mask()))
+
+    return Heuristic(
+        values=lambda states: _short_of_certain(evaluate(states).values.astype(np.float64)),
+        batch_size=max(1, 400 // game.size**2),
+        policy=lambda states: evaluate(states).logits,
+    )
+
+
+def users_own(name: str) -> Heuristic:
+    """A user's function from a State to a number, which is higher the better the player to move stands."""
+    function = load_object(name)
+
+    def value(state: State) -> float:
+        with blame(name):
+            answer = function(state)
+        try:
+            if math.isfinite(answer):
+                return float(answer)
+        except (TypeError, ValueError, RuntimeError):
+            pass
+        raise InputError(f"{name} must return one finite number, not {' '.join(repr(answer).split()):.60}")
+
+    def values(states: Batch) -> np.ndarray:
+        return _short_of_certain(np.array([value(State(states.take([row]))) for row in range(len(states))]))
+
+    return Heuristic(values, batch_size=1)
+
+
+def _short_of_certain(guesses: np.ndarray) -> np.ndarray:
+    """Squeezes what lies beyond ±0.99 to within ±1, keeping its order, so that a sure win beats any guess."""
+    kept = np.clip(guesses, -0.99, 0.99)
+    excess = guesses - kept
+    return kept + 0.009 * excess / (1 + np.abs(excess))

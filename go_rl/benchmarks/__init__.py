@@ -1,0 +1,1 @@
+"""Private: measurements of speed, beside other programs where they are installed."""

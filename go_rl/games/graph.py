@@ -1,0 +1,150 @@
+"""A game given as an explicit graph, for hand-made test trees.
+
+Each line of its TOML file names a node, the first being the root. A list gives the node's children, by name or
+as numbers, and a number is a leaf's value for the first player. Action `i` goes to child `i`.
+"""
+
+import graphlib
+import math
+import tomllib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from go_rl.common.errors import InputError
+from go_rl.games.base import NO_ACTION, Batch, Game
+
+_NONE = -1
+_NODE, _TO_PLAY = 0, 1
+
+
+class Nodes(NamedTuple):
+    names: list[str]
+    children: np.ndarray  # int [N, A], _NONE after the last
+    values: np.ndarray  # float [N], for the first player; 0 for inner nodes
+
+
+@dataclass(frozen=True)
+class Graph(Game):
+    file: str = ""
+
+    size = 1  # It has no board: one point that stays empty.
+    symmetries = (0,)
+
+    def __post_init__(self) -> None:
+        if self.file:
+            _ = self.nodes  # A bad file is refused at once.
+
+    @cached_property
+    def nodes(self) -> Nodes:
+        if not Path(self.file).expanduser().is_file():
+            raise InputError(f"no such file: {self.file}" if self.file else "name a file, as in graph:file=tree.toml")
+        try:
+            return _number(tomllib.loads(Path(self.file).expanduser().read_text(encoding="utf-8-sig")))
+        except ValueError as error:
+            raise InputError(f"{self.file} is no game graph: {error}") from None
+
+    @property
+    def num_actions(self) -> int:
+        return self.nodes.children.shape[1]
+
+    @property
+    def num_planes(self) -> int:
+        raise InputError("a graph has no board for a network to look at")
+
+    @property
+    def move_cap(self) -> int:
+        return len(self.nodes.names)
+
+    @property
+    def is_small(self) -> bool:
+        return True
+
+    @property
+    def top_value(self) -> float:
+        """Out of every leaf's reach, so that alpha-beta cuts off just where it would from infinite bounds."""
+        return 2 * float(np.abs(self.nodes.values).max()) + 1
+
+    def batch(self, count: int) -> "GraphBatch":
+        return GraphBatch(self, count)
+
+    def vertex(self, action: int) -> str:
+        return str(action)
+
+    def __str__(self) -> str:
+        return f"graph:file={self.file}"
+
+
+def _number(table: dict) -> Nodes:
+    """Raises ValueError unless the table is a graph without cycles."""
+    entries = list(table.items())
+    if not entries or not isinstance(entries[0][1], list):
+        raise ValueError("its first line must give the root and a list of its children")
+    numbers, children = {name: number for number, name in enumerate(table)}, list[list[int]]()
+    for name, entry in entries:  # Leaves that are written as numbers join the entries as we go.
+        children.append([])
+        if not (entry and isinstance(entry, list)) and not (type(entry) in (int, float) and math.isfinite(entry)):
+            raise ValueError(f"expected a finite number or a list of children at {name}, not {entry!r}")
+        for place, child in enumerate(entry if isinstance(entry, list) else []):
+            if isinstance(child, str) and child not in numbers:
+                raise ValueError(f"{name} leads to {child}, which has no line of its own")
+            children[-1].append(numbers[child] if isinstance(child, str) else len(entries))
+            if not isinstance(child, str):
+                entries.append((f"{name}[{place}]", child))
+    try:
+        graphlib.TopologicalSorter(dict(enumerate(children))).prepare()
+    except graphlib.CycleError as error:
+        raise ValueError(f"{entries[error.args[1][0]][0]} leads back to itself") from None
+    width = max(map(len, children))
+    return Nodes(
+        [name for name, _ in entries],
+        np.array([row + [_NONE] * (width - len(row)) for row in children]),
+        np.array([0.0 if isinstance(entry, list) else float(entry) for _, entry in entries]),
+    )
+
+
+class GraphBatch(Batch):
+    """Its one array is int64 [B, 2]: the node, and the player to move."""
+
+    game: Graph
+
+    def __init__(self, game: Graph, count: int) -> None:
+        self.game, self._nodes, self.arrays = game, game.nodes, (np.zeros((count, 2), np.int64),)
+
+    @property
+    def to_play(self) -> np.ndarray:
+        return self.arrays[0][:, _TO_PLAY].copy()
+
+    @property
+    def done(self) -> np.ndarray:
+        return ~self.legal_mask()[:, 0]
+
+    def legal_mask(self) -> np.ndarray:
+        return self._nodes.children[self.arrays[0][:, _NODE]] != _NONE
+
+    def advance(self, actions: np.ndarray) -> None:
+        status, rows = self.arrays[0], np.flatnonzero(actions != NO_ACTION)
+        status[rows, _NODE] = self._nodes.children[status[rows, _NODE], actions[rows]]
+        status[rows, _TO_PLAY] ^= 1
+
+    def refusal(self, actions: np.ndarray) -> tuple[int, str] | None:
+        refused = (actions != NO_ACTION) & ~self.legal_mask()[np.arange(len(self)), actions]
+        return (int(refused.argmax()), "the node has no such child") if refused.any() else None
+
+    def stones(self) -> np.ndarray:
+        return np.zeros((len(self), 1), np.int8)
+
+    def scores(self) -> np.ndarray:
+        return self._nodes.values[self.arrays[0][:, _NODE]]
+
+    def payoffs(self) -> np.ndarray:
+        return self.scores()
+
+    def planes(self, legal: np.ndarray) -> np.ndarray:
+        return np.zeros((len(self), self.game.num_planes, 1, 1), np.int8)
+
+    def text(self, row: int) -> str:
+        return self._nodes.names[self.arrays[0][row, _NODE]]

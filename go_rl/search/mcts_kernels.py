@@ -1,0 +1,146 @@
+"""The loops of Monte Carlo tree search. They see only arrays, and never call a game.
+
+The tree has room for N nodes, and node 0 is the root. A node keeps the statistics of its A moves, for the player
+who makes them. `lines` is int64 [D, K]: each column holds the actions from the root to a leaf, and then NONE.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from go_rl.common.jit import kernel, wide
+
+NONE = -1  # no node, or no action
+HUNCH_WEIGHT = 40  # In RAVE, a hunch counts as this many playouts.
+
+
+class Tree(NamedTuple):
+    children: np.ndarray  # int32 [N, A]
+    visits: np.ndarray  # float32 [N, A]
+    totals: np.ndarray  # float32 [N, A]: the sum of those playouts' values; minus infinity if it is never tried
+    amaf_visits: np.ndarray  # float32 [N, A]: "all moves as first" counts playouts that had the move at any time
+    amaf_totals: np.ndarray  # float32 [N, A]
+
+
+class Rule(NamedTuple):
+    exploration: float
+    equivalence: float  # RAVE: the visits at which a move's own mean weighs as much as its AMAF mean. UCT: 0
+    virtual_loss: int  # 1 counts a playout in progress as lost, so that those of one batch take different lines
+
+
+@kernel
+def _upper_bound(tree: Tree, node: int, action: int, optimism: float) -> float:
+    """UCB1: the mean value, plus a bonus for having been tried little."""
+    visits = tree.visits[node, action]
+    if visits == 0:
+        return math.inf
+    return (tree.totals[node, action] + optimism * math.sqrt(visits)) / visits
+
+
+@kernel
+def _rave_value(tree: Tree, node: int, action: int, optimism: float, equivalence: float) -> float:
+    """MC-RAVE: start from the quick but biased AMAF mean, and shift to the move's own as its visits grow."""
+    visits, amaf_visits = tree.visits[node, action], tree.amaf_visits[node, action]
+    share = amaf_visits / (amaf_visits + visits + amaf_visits * visits / equivalence)
+    mean, amaf_mean = tree.totals[node, action] / max(visits, 1), tree.amaf_totals[node, action] / amaf_visits
+    return (1 - share) * mean + share * amaf_mean + optimism / math.sqrt(visits + 1)
+
+
+@kernel
+def _best_action(tree: Tree, rule: Rule, node: int, visits: float, start: int) -> int:
+    """NONE if the game is over. Of equal moves it takes the first from `start` on."""
+    optimism = rule.exploration * math.sqrt(math.log(visits + 1))
+    best, best_score, actions = NONE, -math.inf, tree.totals.shape[1]
+    for place in range(start, start + actions):
+        action = place if place < actions else place - actions
+        if tree.totals[node, action] == -math.inf:
+            continue
+        if rule.equivalence:
+            score = _rave_value(tree, node, action, optimism, rule.equivalence)
+        else:
+            score = _upper_bound(tree, node, action, optimism)
+        if score == math.inf:
+            return action
+        if score > best_score:
+            best, best_score = action, score
+    return best
+
+
+@kernel
+def select(tree: Tree, rule: Rule, playouts: int, dice: np.ndarray, lines: np.ndarray, ripe: np.ndarray) -> int:
+    """Follow the best actions from the root to K leaves, after so many `playouts`. Returns the longest line's length.
+
+    `dice`, float [K] in [0, 1), break ties. Sets bool [K] `ripe` where a leaf that has no node has been tried before.
+    """
+    longest, actions = 0, tree.totals.shape[1]
+    for leaf in range(len(dice)):
+        node, visits, depth, die = 0, float(playouts + leaf), 0, dice[leaf]
+        while node != NONE and depth < len(lines):
+            die = die * actions % actions
+            action = _best_action(tree, rule, node, visits, int(die))
+            if action == NONE:
+                break
+            lines[depth, leaf], visits = action, float(tree.visits[node, action])
+            tree.visits[node, action] += rule.virtual_loss
+            tree.totals[node, action] -= rule.virtual_loss
+            node, depth = wide(tree.children[node, action]), depth + 1
+        ripe[leaf] = node == NONE and visits > 0 and depth < len(lines)
+        longest = max(longest, depth)
+    return longest
+
+
+@kernel
+def expand(tree: Tree, rule: Rule, size: int, lines: np.ndarray, hunches: np.ndarray) -> int:
+    """Give K leaves nodes, while there is room, from float32 [K, A] hunches. Returns the new number of nodes."""
+    for leaf in range(len(hunches)):
+        node = 0 if size else NONE
+        for action in lines[:, leaf]:
+            if action != NONE:
+                parent, last, node = node, action, wide(tree.children[node, action])
+        if node != NONE or size == len(tree.children):
+            continue
+        if size:
+            tree.children[parent, last] = size
+        for action, hunch in enumerate(hunches[leaf]):
+            tree.children[size, action], tree.visits[size, action] = NONE, 0
+            tree.totals[size, action] = -math.inf if hunch == -math.inf else 0
+            if rule.equivalence:
+                tree.amaf_visits[size, action], tree.amaf_totals[size, action] = HUNCH_WEIGHT, HUNCH_WEIGHT * hunch
+        size += 1
+    return size
+
+
+@kernel
+def _note_first_plies(line: np.ndarray, playout: np.ndarray, firsts: np.ndarray) -> None:
+    """Fill int64 [A] with the ply at which each action was first played, or NONE."""
+    for action in range(len(firsts)):
+        firsts[action] = NONE
+    ply = 0
+    for index in range(len(line) + len(playout)):
+        action = line[index] if index < len(line) else playout[index - len(line)]
+        if action != NONE:
+            if firsts[action] == NONE:
+                firsts[action] = ply
+            ply += 1
+
+
+@kernel
+def back_up(
+    tree: Tree, rule: Rule, lines: np.ndarray, playouts: np.ndarray, values: np.ndarray, firsts: np.ndarray
+) -> None:
+    """Add K playouts (int16 [K, moves]) and their values for the root's player to the lines. `firsts` is scratch."""
+    for leaf in range(len(values)):
+        if rule.equivalence:
+            _note_first_plies(lines[:, leaf], playouts[leaf], firsts)
+        node, value = 0, values[leaf]
+        for ply, action in enumerate(lines[:, leaf]):
+            if action == NONE or node == NONE:
+                break
+            tree.visits[node, action] += 1 - rule.virtual_loss
+            tree.totals[node, action] += value + rule.virtual_loss
+            for other in range(len(firsts) if rule.equivalence else 0):
+                ours = (firsts[other] >= ply) & ((firsts[other] - ply) & 1 == 0)
+                tree.amaf_visits[node, other] += ours
+                tree.amaf_totals[node, other] += ours * value
+            node, value = wide(tree.children[node, action]), -value
