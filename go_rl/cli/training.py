@@ -18,9 +18,13 @@ def add_commands(commands: arguments.Commands) -> None:
 
     selfplay = arguments.add_command(commands, "train-selfplay", train_selfplay)
     _add_training(selfplay)
-    selfplay.add_argument(
-        "--actors", type=arguments.count, metavar="N", help="processes that play (default: by the hardware)"
-    )
+    add_actors(selfplay)
+
+
+def add_actors(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--actors", type=arguments.count, metavar="N", help="processes that play (default: by the hardware)")
+    add("--ray", metavar="local|ADDRESS", help="run them on Ray: started here, or at a cluster's HOST:PORT")
 
 
 def _add_training(parser: ArgumentParser) -> None:
@@ -54,4 +58,4 @@ def train_selfplay(options: Namespace) -> None:
     request = _request(options)
     from go_rl.training import reinforcement
 
-    reinforcement.train_selfplay(request, options.actors)
+    reinforcement.train_selfplay(request, options.actors, options.ray)

@@ -7,24 +7,29 @@ import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+
+@contextlib.contextmanager
+def handling(number: signal.Signals, handler: Any) -> Iterator[None]:
+    """Handle a signal for a while. Signals are the main thread's business, so in any other this does nothing."""
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, number, signal.signal(number, handler))
+        yield
 
 
 @contextlib.contextmanager
 def workers(count: int, abandon: bool = False) -> Iterator[ProcessPoolExecutor]:
-    """On leaving, waiting tasks are dropped, and those under way are awaited or else abandoned.
-
-    Abandon only tasks with small results: the pool would wait for ever for the rest of a half-sent one.
-    """
-    others = set(multiprocessing.active_children())
+    """On leaving, waiting tasks are dropped, and those under way are awaited or else abandoned."""
     # Forking is unsafe once torch has threads.
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent)
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # Workers inherit this, from their first moment.
-    try:
-        for _ in range(count):
-            pool.submit(int)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    processes = set(multiprocessing.active_children()) - others
+    pool: Any = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent)
+    with handling(signal.SIGINT, signal.SIG_IGN):  # Workers inherit this, from their first moment.
+        pool._launch_processes()
+    processes = list(pool._processes.values())
+    # While we hold this end of the pipe too, the pool waits for ever for the rest of a dead worker's result.
+    pool._result_queue._writer.close()
+    pool.submit(int)  # Starts the thread that watches the workers, and ends them at shutdown.
     try:
         yield pool
     finally:

@@ -11,17 +11,19 @@ from go_rl.search.evaluator import Evaluator
 
 
 class Inference:
-    """An evaluator for each of some threads, all on one network whose weights can be replaced."""
+    """An evaluator for each of some threads, all on one network whose weights can be replaced.
+
+    Call `load` before using them.
+    """
 
     def __init__(self, network: Network, device: torch.device, threads: int, batch_size: int) -> None:
         self._device, self._threads = device, threads
-        self.evaluators: list[Evaluator]
+        self.evaluators: list[Evaluator] = []
         if device.type == "cuda":
             self._network = half_precision(network, device)
             self.evaluators = [CudaGraphEvaluator(self._network, batch_size) for _ in range(threads)]
         else:
             self._network = copy.deepcopy(network).eval().to(device)
-            self.evaluators = [TorchEvaluator(self._network)] * threads
 
     def load(self, weights: dict[str, torch.Tensor]) -> None:
         """Not while a thread is evaluating."""
@@ -30,6 +32,8 @@ class Inference:
             self.evaluators = [OnnxEvaluator(self._network)] * self._threads
         elif self._device.type == "cuda":
             torch.cuda.synchronize(self._device)  # The threads' streams do not wait for this one.
+        else:
+            self.evaluators = [TorchEvaluator(self._network)] * self._threads
 
 
 def fast_evaluators(network: Network, device: torch.device, threads: int, batch_size: int) -> list[Evaluator]:

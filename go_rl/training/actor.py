@@ -68,7 +68,7 @@ class Actor:
     def play(self, weights: Weights | None, seconds: float) -> Harvest:
         """Take new weights, which the first call must bring, and play for about this long."""
         if weights is not None:
-            self._inference.load({name: torch.from_numpy(array) for name, array in weights.items()})
+            self._inference.load({name: torch.tensor(array) for name, array in weights.items()})
             for player, evaluator in zip(self._players, self._inference.evaluators, strict=True):
                 player.use(evaluator)
         deadline = time.monotonic() + seconds

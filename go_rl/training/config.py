@@ -1,16 +1,18 @@
 """Every setting of a run, and the defaults that follow the game, the hardware and the time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
 from go_rl.common.settings import override, within
 from go_rl.games import Game
-from go_rl.nets.hardware import cores
+from go_rl.nets.hardware import cores, find_device
 from go_rl.nets.model import NetworkConfig
 from go_rl.records.collection import Filters
 from go_rl.search.tree import SearchConfig
+from go_rl.training import ranks
 from go_rl.training.learner import LearnerConfig
 from go_rl.training.selfplay import SelfPlayConfig
 
@@ -31,14 +33,18 @@ class Config:
     selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
 
 
+def device_of(settings: Mapping[str, Any]) -> torch.device:
+    return find_device(override(Config(), settings).device)
+
+
 def default_actors(device: torch.device) -> int:
     """On a CPU, half of the cores play and the others learn."""
-    return max(1, cores() // 2 if device.type == "cpu" else cores() // 4)
+    return max(1, ranks.cores() // (2 if device.type == "cpu" else 4))
 
 
 def default_config(kind: Kind, game: Game, minutes: float, device: torch.device, from_nothing: bool) -> Config:
     """The more that can be computed for each point of the board, the larger the network."""
-    on_gpu = device.type != "cpu"
+    on_gpu = device.type != "cpu" and game.size > 5  # A small game is learned before a GPU's first batches would fill.
     effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
     blocks, channels = (3, 32) if effort < 60 else (4, 48) if effort < 600 else (6, 64)

@@ -13,9 +13,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from go_rl.common.errors import InputError
 from go_rl.common.settings import within
+from go_rl.nets.checkpoint import is_finite
 from go_rl.nets.hardware import cores, has_fast_bf16, keep_freed_memory
 from go_rl.nets.model import Network, Outputs, observations
+from go_rl.nets.torch_backend import TorchEvaluator
+from go_rl.training import ranks
 from go_rl.training.dataset import Dataset, Samples, augment
 from go_rl.training.muon import Muon
 
@@ -59,9 +63,12 @@ class Learner:
     """Trains `network`. What gets played and saved is `averaged`, a running mean of its recent weights."""
 
     def __init__(self, network: Network, config: LearnerConfig, device: torch.device) -> None:
+        if ranks.count() > 1 and config.batch_size % (8 * ranks.count()):  # Each rank deals out all 8 symmetries.
+            raise InputError(f"for {ranks.count()} ranks, learner.batch_size must be a multiple of {8 * ranks.count()}")
         self.config, self.device, self.steps, self.samples_seen = config, device, 0, 0
         self.network = network.train().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.averaged: Network = copy.deepcopy(self.network).eval()
+        self._parallel = ranks.in_parallel(self.network)
         parameters = list(self.network.parameters())
         self._muon = Muon([parameter for parameter in parameters if parameter.ndim == 4])
         others = [parameter for parameter in parameters if parameter.ndim != 4]
@@ -75,10 +82,10 @@ class Learner:
         self._recent: list[dict[str, Tensor]] = []
 
     def batches(self, picks: Iterable[tuple[Dataset, np.ndarray]]) -> Iterator[Samples]:
-        """Augmented samples for each dataset and indices. Threads build them ahead of a GPU."""
+        """This rank's part of each dataset and indices, as augmented samples. Threads build them ahead of a GPU."""
 
         def build(dataset: Dataset, indices: np.ndarray) -> Samples:
-            return augment(dataset.samples(indices), dataset.game)
+            return augment(dataset.samples(np.split(indices, ranks.count())[ranks.index()]), dataset.game)
 
         if self.device.type == "cpu":
             yield from itertools.starmap(build, picks)
@@ -96,7 +103,7 @@ class Learner:
         """One update, when `progress`, from 0 to 1, of the run has passed."""
         config = self.config
         self.steps += 1
-        self.samples_seen += len(samples.planes)
+        self.samples_seen += len(samples.planes) * ranks.count()
         rate = min(self.steps / 20, 1, max(0.02, (1 - progress) / config.decay_share))
         for group in self._muon.param_groups:
             group.update(lr=rate * config.muon_rate, weight_decay=config.weight_decay)
@@ -104,7 +111,7 @@ class Learner:
 
         planes = torch.from_numpy(samples.planes).to(self.device, non_blocking=True)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16):
-            outputs = self.network(observations(planes))
+            outputs = self._parallel(observations(planes))
         terms = losses(outputs, samples, self.network.config.policy)
         weights = {
             "policy": 1.0,
@@ -126,6 +133,12 @@ class Learner:
         recent, self._recent = self._recent, []
         names = recent[0] if recent else ()
         return {name: torch.stack([terms[name] for terms in recent]).mean().item() for name in names}
+
+    def is_sound(self) -> bool:
+        """Weights on their way to a NaN are still finite when the outputs no longer are."""
+        start = self.averaged.game.batch(1)
+        evaluation = TorchEvaluator(self.averaged)(start.planes(start.legal_mask()))
+        return is_finite(self.averaged) and bool(np.isfinite(evaluation.pack()).all())
 
     def _parts(self) -> dict[str, Any]:
         return {"network": self.network, "averaged": self.averaged, "muon": self._muon, "adam": self._adam}

@@ -1,22 +1,23 @@
-"""What a self-play run tells about itself: its games, their curves, and its strength."""
+"""What a run tells about itself: its games, their curves, its strength and its pictures."""
 
-import copy
+import functools
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import torch
 
-from go_rl.arena.network_match import play_networks
-from go_rl.arena.statistics import elo_difference
 from go_rl.common.files import write_atomically
-from go_rl.games import Game
-from go_rl.nets.inference import fast_evaluators
-from go_rl.nets.model import Network
+from go_rl.games import Game, Go, State
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
+from go_rl.search.evaluator import Evaluator
 from go_rl.training.actor import Harvest
-from go_rl.training.replay import Replay
+from go_rl.training.folder import drop_oldest_games
+from go_rl.training.pictures import draw_game, draw_policy
+from go_rl.training.replay import Replay, resized
 from go_rl.training.run import Run
+from go_rl.training.strength import Yardstick
 
 
 class Journal:
@@ -28,9 +29,13 @@ class Journal:
         self._files = 0
         self._recent: list[Record] = []
         self._evaluations, self._since = 0, run.seconds
+        self.newest: Record | None = None
 
     def add(self, harvest: Harvest) -> None:
+        if not self._run.writes:
+            return
         for record in harvest.records:
+            self.newest = record
             folder = "games" if record.size == self._game.size else "small-games"
             self._unsaved[folder].append(write_record(record, self._game))
         self._recent += harvest.records
@@ -62,31 +67,61 @@ class Journal:
             self._files += 1
             write_atomically(folder / f"{self._files:06}.sgf", b"".join(games))
         self._unsaved.clear()
+        drop_oldest_games(self._run.folder, self._run.config.selfplay.games_megabytes)
         return {"files": self._files}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._files = state["files"]
 
 
-class Yardstick:
-    """Rates bare policies against an earlier network of the run, which is replaced once it is outclassed."""
+class Showcase:
+    """What the network can do now: its Elo, its opening, and a game. A network without a policy shows only games."""
 
-    def __init__(self, network: Network) -> None:
-        self._anchor, self._elo = copy.deepcopy(network), 0.0
+    def __init__(self, run: Run) -> None:
+        self._run, self._network = run, run.learner.averaged
+        self._yardstick = Yardstick(self._network.game, run.learner.device)
+        self._rng = np.random.default_rng([run.seed, run.sittings, 0, 1])
 
-    def rate(self, network: Network, rng: np.random.Generator) -> float:
-        device = next(network.parameters()).device
-        games = 48 if device.type == "cpu" else 256
-        (new,), (old,) = (fast_evaluators(each, device, 1, games) for each in (network, self._anchor))
-        tally = play_networks(network.game, new, old, games, 0, rng)
-        elo = self._elo + elo_difference(tally)
-        if tally.share > 0.8:
-            self._anchor, self._elo = copy.deepcopy(network), elo
-        return elo
+    def log(self, record: Record | None = None) -> None:
+        """Without a record to draw, the policy plays a game against itself."""
+        run, game = self._run, self._network.game
+        if not run.writes:
+            return
+        run.check_finite()
+        final = record and _final_state(resized(game, record.size), record)
+        if self._network.config.policy:
+            evaluator = self._yardstick.evaluator(self._network)
+            opening = _policy(evaluator, game.initial_state())
+            run.log({
+                "strength/elo": self._yardstick.rate(evaluator, self._rng),
+                "pictures/opening_policy": draw_policy(game, opening, "The first move, in percent"),
+            })  # fmt: skip
+            final = final or self._play(evaluator, game)
+        if final:
+            lead = f" by {abs(final.score):g}" if isinstance(game, Go) else ""
+            result = f"{'Black' if final.score > 0 else 'White'} won{lead}" if final.score else "A draw"
+            run.log({"pictures/recent_game": draw_game(final, f"{result} after {len(final.moves)} moves")})
 
     def state_dict(self) -> dict[str, Any]:
-        return {"anchor": self._anchor.state_dict(), "elo": self._elo}
+        return {"elo": self._yardstick.elo}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._anchor.load_state_dict(state["anchor"])
-        self._elo = state["elo"]
+        self._yardstick.elo = state["elo"]
+
+    def _play(self, evaluator: Evaluator, game: Game) -> State:
+        state = game.initial_state()
+        while not state.is_terminal and len(state.moves) < game.move_cap:
+            state = state.play(int(_policy(evaluator, state).argmax()))
+        return state
+
+
+def _policy(evaluator: Evaluator, state: State) -> np.ndarray:
+    """Float [A], over the moves that search would consider."""
+    batch = state.as_batch()
+    legal = batch.legal_mask()
+    logits = np.where(batch.sensible_mask(legal), evaluator(batch.planes(legal)).logits, -np.inf)[0]
+    return torch.tensor(logits).softmax(dim=0).numpy()
+
+
+def _final_state(game: Game, record: Record) -> State:
+    return functools.reduce(State.play, record.moves[:, 1].tolist(), game.start(record.komi))

@@ -1,37 +1,35 @@
 """Self-play training: actors play, the learner trains on their newest games, and round again."""
 
-import time
+import contextlib
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 
 from go_rl.games import Game, Go, load_game
-from go_rl.nets.hardware import cores
-from go_rl.training.actor import weights_of
-from go_rl.training.actor_pool import ROUND_SECONDS, local_actors
+from go_rl.training import ranks
+from go_rl.training.actor import merge, weights_of
+from go_rl.training.actor_pool import ROUND_SECONDS, ActorPool, local_hosts
+from go_rl.training.cluster import ray_hosts
 from go_rl.training.config import default_actors
-from go_rl.training.monitors import Journal, Yardstick
+from go_rl.training.monitors import Journal, Showcase
 from go_rl.training.replay import Replay, resized
 from go_rl.training.run import Request, Run, open_run
 from go_rl.training.selfplay import SelfPlayConfig
 
 
-def train_selfplay(request: Request, actors: int | None = None) -> None:
+def train_selfplay(request: Request, actors: int | None = None, ray: str | None = None) -> None:
+    """`ray` is "local" or a cluster's address. Without it, the actors are processes of this machine."""
     with open_run(request, "self-play", data=[]) as run:
         game = run.game or load_game()
         run.prepare(game)
         if run.already_finished():
             return
-        learner, config = run.learner, run.config
-        on_cpu, actors = learner.device.type == "cpu", actors or default_actors(learner.device)
-        torch.set_num_threads(max(1, cores() - actors * config.selfplay.threads) if on_cpu else 1)
+        learner, config, on_cpu = run.learner, run.config, run.learner.device.type == "cpu"
         rng = np.random.default_rng([run.seed, run.sittings])
-        replay, journal, yardstick = Replay(game, config.selfplay), Journal(run, game), Yardstick(learner.averaged)
+        replay, journal, showcase = Replay(game, config.selfplay), Journal(run, game), Showcase(run)
 
-        with (
-            local_actors(actors, config, seed=(run.seed, run.sittings, 1)) as pool,
-            run.sitting(replay=replay, journal=journal, yardstick=yardstick),
-        ):
+        with _actors(run, actors, ray) as pool, run.sitting(replay=replay, journal=journal, showcase=showcase):
             while run.going:
                 # Extending a run sets its progress back, but never its board.
                 board = resized(game, max(board_size(game, config.selfplay, run.progress), replay.largest_size))
@@ -39,14 +37,14 @@ def train_selfplay(request: Request, actors: int | None = None) -> None:
                 if run.due("publish", min(3 + run.seconds / 50, 30) if on_cpu else 2) or board != pool.game:
                     run.check_finite()
                     pool.publish(board, weights_of(learner.averaged))
-                harvest = pool.collect(patience=0 if _steps_owed(run, replay) else ROUND_SECONDS)
+                harvest = merge(ranks.gather(pool.collect(patience=0 if _steps_owed(run, replay) else ROUND_SECONDS)))
                 journal.add(harvest)
                 replay.add(harvest.records)
                 _train(run, replay, rng)
                 if run.due("curves", 10) or not run.going:
                     journal.log(replay)
-                if run.milestone("strength") or run.progress >= 1:
-                    run.log({"strength/elo_above_start": yardstick.rate(learner.averaged, rng)})
+                if run.milestone("showcase") or run.progress >= 1:
+                    showcase.log(journal.newest)
                 run.tick()
 
 
@@ -59,6 +57,20 @@ def board_size(game: Game, config: SelfPlayConfig, progress: float) -> int:
     return sizes[np.searchsorted(ends, progress / config.small_share * ends[-1])]
 
 
+@contextlib.contextmanager
+def _actors(run: Run, count: int | None, ray: str | None) -> Iterator[ActorPool]:
+    """Each rank has local actors of its own, or else the first has Ray's. The learner gets the remaining cores."""
+    device, threads = run.learner.device, run.config.selfplay.threads
+    with contextlib.ExitStack() as stack:
+        if ray and ranks.index() == 0:
+            hosts = stack.enter_context(ray_hosts(ray, count, device, threads))
+        else:
+            hosts = local_hosts(0 if ray else count or default_actors(device), device)
+        torch.set_num_threads(max(1, ranks.cores() - hosts.nearby * threads) if device.type == "cpu" else 1)
+        with contextlib.closing(ActorPool(hosts, run.config, seed=(run.seed, run.sittings, 1 + ranks.index()))) as pool:
+            yield pool
+
+
 def _steps_owed(run: Run, replay: Replay) -> int:
     allowed = run.config.selfplay.reuse * replay.positions_added - run.learner.samples_seen
     return max(0, int(allowed / run.config.learner.batch_size))
@@ -66,9 +78,10 @@ def _steps_owed(run: Run, replay: Replay) -> int:
 
 def _train(run: Run, replay: Replay, rng: np.random.Generator) -> None:
     """For up to a round, and never ahead of the actors."""
-    deadline = time.monotonic() + ROUND_SECONDS
+    run.read_clock()
+    deadline = run.seconds + ROUND_SECONDS
     picks = (replay.pick(run.config.learner.batch_size, rng) for _ in range(_steps_owed(run, replay)))
     for samples in run.learner.batches(picks):
-        run.learner.step(samples, run.progress)
-        if time.monotonic() > deadline or not run.going:
+        run.step(samples)
+        if run.seconds > deadline or not run.going:
             break

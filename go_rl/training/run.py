@@ -1,33 +1,35 @@
-"""A run's folder: its clock, its config, its curves, and everything needed to resume it."""
+"""A run: its clock, its config, and everything needed to resume it."""
 
 import contextlib
 import dataclasses
 import signal
-import sys
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
-from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
 from go_rl.common.errors import InputError
+from go_rl.common.processes import handling
 from go_rl.common.settings import as_table, override
 from go_rl.games import Game, stored_game
-from go_rl.nets.checkpoint import is_finite, load_checkpoint, load_file, save_checkpoint, save_file
-from go_rl.nets.hardware import find_device
+from go_rl.nets.checkpoint import load_checkpoint, load_file, save_checkpoint, save_file
 from go_rl.nets.model import Network
-from go_rl.training.config import Config, Kind, default_config
+from go_rl.training import ranks
+from go_rl.training.config import Config, Kind, default_config, device_of
+from go_rl.training.curves import Curves, say
+from go_rl.training.dataset import Samples
+from go_rl.training.folder import held, remove_leftovers, thin_snapshots
 from go_rl.training.learner import Learner
 
 VERSION = 1
 DEFAULT_MINUTES = 10.0
-_SAVE_SECONDS = 30
-_OWN_LEFTOVERS = {".lock", "state.pt.partial"}
+SAVE_SECONDS = 30
+LOG_SECONDS = 5
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,14 @@ class Request:
     seed: int | None = None
 
 
-def say(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
-
-
 class Run:
     """One sitting of a run. `open_run` makes it; a trainer calls `prepare`, then works inside `sitting`."""
 
     def __init__(self, request: Request, kind: Kind, data: list[str]) -> None:
-        self.folder, self._request, self._kind, self._started = (request.folder, request, kind, time.monotonic())
-        path = self.folder / "state.pt"
-        self.saved = load_file(path, "run", VERSION) if path.exists() else {}
+        self.folder, self._request, self._kind, self._started = (request.folder, request, kind, time.perf_counter())
+        self.writes = ranks.index() == 0
+        self._state, self._latest = self.folder / "state.pt", self.folder / "latest.pt"
+        self.saved = ranks.first(lambda: load_file(self._state, "run", VERSION) if self._state.exists() else {})
         init = "/".join(request.init.resolve().parts[-2:]) if request.init else None  # Most are called latest.pt.
         self._origin = {"training": kind, "data": data, "init": init}
         self.game = request.game
@@ -60,19 +59,15 @@ class Run:
         if self.saved:
             self._check_same_run()
             self._origin, self.game = self.saved["origin"], stored_game(self.saved["game"], request.game, self.folder)
-        elif request.init:
-            self._initial = load_checkpoint(request.init, request.game)
+        elif path := request.init:
+            self._initial = ranks.first(lambda: load_checkpoint(path, request.game))
             self.game = self._initial.game
         self.minutes = request.minutes or self.saved.get("minutes", DEFAULT_MINUTES)
         self.seed = self.saved.get("seed", 0) if request.seed is None else request.seed
         self.sittings = self.saved.get("sittings", 0) + 1
-        self.interrupted = False
-        self._last_times: dict[str, float] = {}
-
-    @property
-    def seconds(self) -> float:
-        """Spent on the run, over all its sittings."""
-        return self.saved.get("seconds", 0.0) + time.monotonic() - self._started
+        self.seconds = self.saved.get("seconds", 0.0)  # over all sittings, at the last `read_clock`
+        self._signalled = self._interrupted = False
+        self._last_times: dict[str, float] = self.saved.get("last_times", {})
 
     @property
     def progress(self) -> float:
@@ -81,33 +76,25 @@ class Run:
 
     @property
     def going(self) -> bool:
-        return self.progress < 1 and not self.interrupted
+        return self.progress < 1 and not self._interrupted
+
+    def read_clock(self) -> None:
+        """Time and Ctrl-C reach a run only here, and reach all ranks alike, so that they all decide alike."""
+        seconds = self.saved.get("seconds", 0.0) + time.perf_counter() - self._started
+        self.seconds, signalled = ranks.largest(seconds, self._signalled)
+        self._interrupted = bool(signalled)
 
     def prepare(self, game: Game) -> None:
         """Settle the config and build the learner. Nothing is written yet."""
-        self.game, asked = game, self._request.settings
-        if self.saved:
-            base = override(Config(), self.saved["config"])
-        else:
-            device = find_device(override(Config(), asked).device)
-            base = default_config(self._kind, game, self.minutes, device, from_nothing=self._initial is None)
-            base = dataclasses.replace(base, network=self._initial.config) if self._initial else base
-        self.config = override(base, asked)
-        before = as_table(base)
-        for key, value in as_table(self.config).items():
-            if value != before[key] and key.startswith("network.") and (self.saved or self._initial):
-                owner = self.folder if self.saved else self._request.init
-                raise InputError(f"{key} cannot become {value}: the network of {owner} has {before[key]}")
-            if value != before[key] and self.saved:
-                say(f"{key} changes from {before[key]} to {value}.")
+        self.game, self.config = game, ranks.first(lambda: self._settle_config(game))
         torch.manual_seed(self.seed)
         network = self._initial or Network(game, self.config.network)
-        self.learner = Learner(network, self.config.learner, find_device(self.config.device))
+        self.learner = Learner(network, self.config.learner, ranks.device(self.config.device))
         if self.saved:
             self.learner.load_state_dict(self.saved["learner"])
 
     def already_finished(self) -> bool:
-        finished = bool(self.saved) and not self.going
+        finished = bool(self.saved) and not self.going and ranks.first(self._latest.exists)
         if finished:
             say(f"{self.folder} is already finished. More {'steps' if self.config.steps else '--minutes'} extend it.")
         return finished
@@ -116,34 +103,29 @@ class Run:
     def sitting(self, **parts: Any) -> Iterator[None]:
         """Train inside this. Each part has a `state_dict`, and is restored now and saved with the run."""
         self._parts = parts
-        if self.saved:
-            for name, part in parts.items():
-                part.load_state_dict(self.saved.pop(name))
+        for name in parts.keys() & self.saved.keys():
+            parts[name].load_state_dict(self.saved.pop(name))
+        place = f"{self.learner.device}" + (f" and {ranks.count() - 1} more" if ranks.count() > 1 else "")
         action = "Resuming" if self.saved else "Starting"
-        say(f"{action} {self.folder}: {self.game}, a {self.config.network} network, on {self.learner.device}.")
-        self._logged = (self.seconds, self.learner.samples_seen)
-        with contextlib.ExitStack() as stack:
-            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._interrupt))
-            self._save()
-            # Points past the saved step belong to work that was lost.
-            writer = SummaryWriter(str(self.folder / "tensorboard"), purge_step=self.learner.steps + 1, flush_secs=10)
-            self._writer = stack.enter_context(writer)
-            bar_format = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
-            self._bar = stack.enter_context(
-                tqdm(
-                    desc=self._kind, total=1.0, initial=min(self.progress, 1), bar_format=bar_format, dynamic_ncols=True
-                )
-            )
-            try:
-                yield
-                self._log_learner()
-                self._snapshot()
-            finally:
-                self._save()
+        say(f"{action} {self.folder}: {self.game}, a {self.config.network} network, on {place}.")
+        try:
+            with handling(signal.SIGINT, self._interrupt), handling(signal.SIGTERM, self._interrupt), self._begin():
+                try:
+                    yield
+                    self._log_learner()
+                    self._snapshot()
+                finally:
+                    self._save()
+        except OSError as error:
+            raise InputError(f"{error}. {self.folder} keeps its last good state; the same command resumes") from error
         if self.progress < 1:
             say(f"Saved {self.folder}. The same command resumes.")
             raise KeyboardInterrupt
-        say(f"Trained on {self.learner.samples_seen:,} samples. The network is {self.folder / 'latest.pt'}.")
+        say(f"Trained on {self.learner.samples_seen:,} samples. The network is {self._latest}.")
+
+    def step(self, samples: Samples) -> None:
+        self.learner.step(samples, self.progress)
+        self.read_clock()
 
     def due(self, task: str, every: float) -> bool:
         """True once in every so many seconds."""
@@ -153,28 +135,29 @@ class Run:
         return True
 
     def milestone(self, task: str) -> bool:
-        """True about ten times in a run, but at most every 15 seconds."""
-        return self.due(task, max(15, 6 * self.minutes))
+        """True about ten times in a run, but at most every 15 seconds, and not once it is over."""
+        return self.going and self.due(task, max(15, 6 * self.minutes))
 
     def tick(self) -> None:
         """Log and save, when they are due."""
-        if self.due("log", 5):
+        if self.due("log", LOG_SECONDS):
             self._log_learner()
         if self.milestone("snapshot"):
             self._snapshot()
-        if self.due("save", _SAVE_SECONDS):
+        if self.going and self.due("save", SAVE_SECONDS):
             self._save()
 
-    def log(self, values: Mapping[str, float]) -> None:
-        for name, value in values.items():
-            self._writer.add_scalar(name, value, self.learner.steps)
+    def log(self, values: Mapping[str, Any]) -> None:
+        """Numbers, pictures or text, by their names in TensorBoard."""
+        if self.writes:
+            self._curves.add(values, self.learner.steps)
 
     def check_finite(self) -> None:
-        if not is_finite(self.learner.averaged):
+        if not self.learner.is_sound():
             raise InputError(f"training made a NaN; {self.folder} keeps its last good state. Try lower learning rates")
 
     def _interrupt(self, *_: object) -> None:
-        self.interrupted = True
+        self._signalled = True
 
     def _check_same_run(self) -> None:
         asked = {**self._origin, "game": self._request.game and str(self._request.game)}
@@ -184,7 +167,44 @@ class Run:
                     f"{self.folder} holds a run whose {key} is {was}, not {asked[key]}: choose another --run"
                 )
 
+    def _settle_config(self, game: Game) -> Config:
+        asked = self._request.settings
+        if self.saved:
+            base = override(Config(), self.saved["config"])
+        else:
+            base = default_config(self._kind, game, self.minutes, device_of(asked), from_nothing=self._initial is None)
+            base = dataclasses.replace(base, network=self._initial.config) if self._initial else base
+        config = override(base, asked)
+        before = as_table(base) | {"--minutes": self.saved.get("minutes"), "--seed": self.saved.get("seed")}
+        for key, value in self._table(config).items():
+            if value != before[key] and key.startswith("network.") and (self.saved or self._initial):
+                owner = self.folder if self.saved else self._request.init
+                raise InputError(f"{key} cannot become {value}: the network of {owner} has {before[key]}")
+            if value != before[key] and self.saved:
+                say(f"{key} changes from {before[key]} to {value}.")
+        return config
+
+    def _table(self, config: Config) -> dict[str, Any]:
+        return {"--minutes": self.minutes, "--seed": self.seed} | as_table(config)
+
+    def _begin(self) -> tqdm:
+        self.read_clock()
+        self._logged = (self.seconds, self.learner.samples_seen)
+        self._save()
+        if self.writes:
+            remove_leftovers(self.folder)
+            self._curves = Curves(self.folder / "tensorboard", self.learner.steps)
+        table = {"game": self.game, **self._origin, **self._table(self.config)}
+        rows = [f"{key} | `{value}`" for key, value in table.items() if value not in (None, [])]
+        self.log({"config": "\n".join(["Setting | Value", "--- | ---", *rows])})
+        done = min(self.progress, 1)
+        self._bar = tqdm(
+            None, self._kind, 1, initial=done, bar_format=_BAR, dynamic_ncols=True, disable=not self.writes
+        )
+        return self._bar
+
     def _log_learner(self) -> None:
+        self.check_finite()
         losses = self.learner.recent_losses()
         (then, seen), self._logged = self._logged, (self.seconds, self.learner.samples_seen)
         self._bar.n = min(self.progress, 1)
@@ -194,47 +214,43 @@ class Run:
             self._bar.set_postfix({name: f"{losses[name]:.3f}" for name in ("policy", "value") if name in losses})
 
     def _snapshot(self) -> None:
-        (self.folder / "snapshots").mkdir(exist_ok=True)
-        self._save_network(self.folder / "snapshots" / f"step-{self.learner.steps:08}.pt")
+        if self.writes:
+            self.check_finite()
+            (self.folder / "snapshots").mkdir(exist_ok=True)
+            self._save_network(self.folder / "snapshots" / f"step-{self.learner.steps:08}.pt")
+            thin_snapshots(self.folder)
 
     def _save_network(self, path: Path) -> None:
-        self.check_finite()
         save_checkpoint(self.learner.averaged, path, steps=self.learner.steps, minutes=self.seconds / 60)
 
     def _save(self) -> None:
+        """A kill between two files leaves a run: state.pt exists before any other, and is never ahead of them."""
         self.check_finite()
+        if not self.writes:
+            return
         state = {
             "origin": self._origin,
             "game": str(self.game),
             "config": as_table(self.config),
             "minutes": self.minutes,
             "seconds": self.seconds,
+            "last_times": self._last_times,
             "seed": self.seed,
             "sittings": self.sittings,
             "learner": self.learner.state_dict(),
             **{name: part.state_dict() for name, part in self._parts.items()},
         }
-        save_file(self.folder / "state.pt", "run", VERSION, state)
-        self._save_network(self.folder / "latest.pt")
+        if not self._state.exists():
+            save_file(self._state, "run", VERSION, state)
+        self._save_network(self._latest)
+        save_file(self._state, "run", VERSION, state)
 
 
 @contextlib.contextmanager
 def open_run(request: Request, kind: Kind, data: list[str]) -> Iterator[Run]:
     """Hold a new or resumable run's folder. Raises InputError if it is busy or holds anything else."""
     override(Config(), request.settings)  # A misspelt key is reported before any slow work.
-    folder, is_new = request.folder, not request.folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    names = {path.name for path in folder.iterdir()}
-    if "state.pt" not in names and names - _OWN_LEFTOVERS:
-        raise InputError(f"{folder} is not empty and holds no run to resume: choose another --run")
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another command") from None
-    try:
-        with lock:
-            yield Run(request, kind, data)
-    finally:
-        if is_new and {path.name for path in folder.iterdir()} <= {".lock"}:
-            (folder / ".lock").unlink(missing_ok=True)
-            folder.rmdir()
+    ranks.join()
+    with contextlib.ExitStack() as stack:
+        ranks.first(lambda: stack.enter_context(held(request.folder)))
+        yield Run(request, kind, data)

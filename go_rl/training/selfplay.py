@@ -30,6 +30,8 @@ class SelfPlayConfig:
     window_minimum: int = within(10_000, 1)
     window_share: float = within(0.15, 0, 1)
     window_maximum: int = within(500_000, 1)
+    games_megabytes: float = within(1000.0, 0)
+    timeout: float = within(120.0, 1)
 
 
 def value_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:

@@ -11,12 +11,14 @@ import torch
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
 from go_rl.games import Go
-from go_rl.nets.hardware import cores
 from go_rl.nets.torch_backend import TorchEvaluator
+from go_rl.training import ranks
 from go_rl.training.accuracy import Accuracy, measure
 from go_rl.training.corpus import read_datasets
+from go_rl.training.curves import say
 from go_rl.training.dataset import Dataset
-from go_rl.training.run import Request, Run, open_run, say
+from go_rl.training.monitors import Showcase
+from go_rl.training.run import Request, Run, open_run
 
 PACKAGED_GAMES = PACKAGED / "data" / "selfplay9.tar.xz"
 _VALIDATION_POSITIONS = 8192
@@ -32,21 +34,27 @@ def train_supervised(request: Request, data: list[Path]) -> None:
             if run.already_finished():
                 return
         training, validation = read_datasets(run, data)
+        if len(set(ranks.gather(len(training)))) > 1:
+            raise InputError("the ranks read different games: --data must hold the same ones on every machine")
+        run.read_clock()
         if not run.going and not run.saved:
             raise InputError(f"reading the games took all of the {run.minutes:g} minutes: give more --minutes")
         learner = run.learner
-        torch.set_num_threads(cores() if learner.device.type == "cpu" else 1)
+        torch.set_num_threads(ranks.cores() if learner.device.type == "cpu" else 1)
         picks = _shuffled(len(training), learner.config.batch_size, learner.samples_seen, run.seed)
-        with run.sitting():
-            for samples in learner.batches((training, indices) for indices in picks):
-                learner.step(samples, run.progress)
-                if not run.going:
-                    break
+        batches, showcase = learner.batches((training, indices) for indices in picks), Showcase(run)
+        with run.sitting(showcase=showcase):
+            while run.going:
+                run.step(next(batches))
                 if run.milestone("validate"):
-                    _validate(run, validation)
+                    _validate(run, validation, _VALIDATION_POSITIONS // 4)
+                if run.going and run.due("showcase", max(180, 6 * run.minutes)):  # It takes a second or two.
+                    showcase.log()
                 run.tick()
-            if accuracy := _validate(run, validation):
+            if accuracy := _validate(run, validation, _VALIDATION_POSITIONS):
                 say(f"Held-out games: {accuracy}")
+            if run.progress >= 1 and run.seconds > 60:  # In a shorter run it would take much of the time.
+                showcase.log()
 
 
 def _shuffled(count: int, batch_size: int, seen: int, seed: int) -> Iterator[np.ndarray]:
@@ -58,10 +66,10 @@ def _shuffled(count: int, batch_size: int, seen: int, seed: int) -> Iterator[np.
         yield np.random.default_rng([seed, first]).permutation(indices)  # A row's place picks its symmetry.
 
 
-def _validate(run: Run, validation: Dataset) -> Accuracy | None:
-    if len(validation) == 0:
+def _validate(run: Run, validation: Dataset, positions: int) -> Accuracy | None:
+    if len(validation) == 0 or not run.writes:
         return None
-    indices = np.linspace(0, len(validation) - 1, min(len(validation), _VALIDATION_POSITIONS)).astype(np.int64)
+    indices = np.linspace(0, len(validation) - 1, min(len(validation), positions)).astype(np.int64)
     accuracy = measure(TorchEvaluator(run.learner.averaged), validation, indices)
     curves = {name: value for name, value in accuracy._asdict().items() if isinstance(value, float)}
     run.log({f"validation/{name}": value for name, value in curves.items()})

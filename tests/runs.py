@@ -1,0 +1,87 @@
+"""For the tests that train."""
+
+import contextlib
+import time
+
+import psutil
+import torch
+from helpers import can_lose
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from go_rl import load_agent
+from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
+from go_rl.nets.model import Network
+
+ON_CPU = ["--set", "device=cpu"]  # The defaults for a GPU are far too large for a miniature.
+TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]
+TICTACTOE = ["--game", "tictactoe", *ON_CPU, "--set", "steps=900"]
+
+
+def events(run):
+    return EventAccumulator(str(run / "tensorboard")).Reload()
+
+
+def curves(run):
+    loaded = events(run)
+    return {tag: loaded.Scalars(tag) for tag in loaded.Tags()["scalars"]}
+
+
+def state_of(run):
+    return torch.load(run / "state.pt")
+
+
+def steps_of(run):
+    return state_of(run)["learner"]["steps"] if (run / "state.pt").exists() else 0
+
+
+def has_learned_past(run, steps):
+    return (run / "tensorboard").exists() and any(point.step > steps for point in curves(run).get("loss/value", []))
+
+
+def same_weights(*runs):
+    one, other = (load_checkpoint(run / "latest.pt").state_dict() for run in runs)
+    return all(torch.equal(one[name], other[name]) for name in one)
+
+
+def assert_unbeatable_only_when_trained(checkpoint, scratch):
+    trained = load_checkpoint(checkpoint)
+    game = trained.game
+    torch.manual_seed(0)
+    save_checkpoint(Network(game, trained.config), scratch / "untrained.pt")
+    for path, beatable in ((checkpoint, False), (scratch / "untrained.pt", True)):
+        agent = load_agent(f"puct:checkpoint={path},visits=24", game, seed=0)
+        assert any(can_lose(agent, game.initial_state(), player) for player in (0, 1)) == beatable
+
+
+def wait_until(condition, seconds=600):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+@contextlib.contextmanager
+def started(command, log, **options):
+    """A process whose errors go to a file. If the test fails, it is ended with its descendants."""
+    with log.open("w") as errors, psutil.Popen(list(map(str, command)), stderr=errors, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                for each in [*process.children(recursive=True), process]:
+                    each.kill()
+
+
+def kill_and_see_nothing_stay(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process.suspend()  # so that it starts no more children
+        family = process.children(recursive=True)
+        process.kill()
+        process.wait()
+        wait_until(lambda: not any(map(_is_alive, family)), 120)
+
+
+def _is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

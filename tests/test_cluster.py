@@ -1,0 +1,98 @@
+"""Real Ray, with every node on loopback."""
+
+import importlib.util
+import ipaddress
+import secrets
+import socket
+import sys
+
+import pytest
+from runs import (
+    TICTACTOE,
+    TINY,
+    assert_unbeatable_only_when_trained,
+    has_learned_past,
+    kill_and_see_nothing_stay,
+    started,
+    wait_until,
+)
+
+from go_rl.training import cluster, reinforcement
+from go_rl.training.actor_pool import ActorPool
+from go_rl.training.run import Run
+
+needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="the extra `cluster` is not installed")
+
+
+@pytest.fixture(autouse=True)
+def own_token(monkeypatch):
+    """Otherwise Ray would keep one in the home folder."""
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
+
+
+def test_without_the_extra_one_line_says_so(go_rl, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", "--ray", "local")
+    assert (code, errors.count("\n"), "extra `cluster`" in errors, list(tmp_path.iterdir())) == (1, 1, True, [])
+
+
+@needs_ray
+@pytest.mark.parametrize("listening", [False, True])
+def test_an_address_without_ray_gets_one_line(go_rl, tmp_path, monkeypatch, listening):
+    monkeypatch.setattr(cluster, "_ANSWER_SECONDS", 0.2)
+    with socket.socket() as own:
+        own.bind(("127.0.0.1", 0))
+        if listening:
+            own.listen()
+        address = f"127.0.0.1:{own.getsockname()[1]}"
+        code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", "--ray", address)
+    assert (code, errors, list(tmp_path.iterdir())) == (1, f"go-rl: no Ray cluster answers at {address}\n", [])
+
+
+@needs_ray
+@pytest.mark.slow
+def test_ray_local_keeps_to_loopback_and_ends_with_its_run(tmp_path):
+    run = tmp_path / "run"
+    arguments = ["--run", run, "--game", "tictactoe", *TINY, "--ray", "local", "--actors", 1]
+    with started([sys.executable, "-m", "go_rl", "train-selfplay", *arguments], tmp_path / "log") as process:
+        wait_until(lambda: process.poll() is not None or has_learned_past(run, 0))
+        assert process.poll() is None, (tmp_path / "log").read_text()
+        family = [process, *process.children(recursive=True)]
+        ends = [end for each in family for link in each.net_connections() for end in (link.laddr, link.raddr) if end]
+        addresses = {ipaddress.ip_address(end.ip.removeprefix("::ffff:")) for end in ends}
+        assert addresses and all(address.is_loopback for address in addresses)
+        assert not any("dashboard.py" in " ".join(each.cmdline()) for each in family)
+        kill_and_see_nothing_stay(process)
+
+
+@needs_ray
+@pytest.mark.slow
+def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypatch):
+    pools, step = [], Run.step
+
+    def wait_for(condition):
+        wait_until(lambda: pools[0].collect(0) and condition(pools[0]._posts))
+
+    def step_and_meddle(run, samples):
+        step(run, samples)
+        if run.learner.steps == 300:
+            wait_for(lambda posts: all(post.answered for post in posts))  # A node has room for one actor.
+            nodes.remove_node(second, allow_graceful=False)
+        if run.learner.steps == 600:
+            nodes.add_node(num_cpus=1)
+            wait_for(lambda posts: any(post.answered and post.seed[-1] >= 2 for post in posts))
+
+    monkeypatch.setattr(reinforcement, "ActorPool", lambda *a, **k: pools.append(ActorPool(*a, **k)) or pools[0])
+    monkeypatch.setattr(Run, "step", step_and_meddle)
+    with cluster.private_ray():
+        from ray.cluster_utils import Cluster
+
+        nodes = Cluster()
+        try:
+            head, second = nodes.add_node(num_cpus=1, include_dashboard=False), nodes.add_node(num_cpus=1)
+            assert {head.node_ip_address, second.node_ip_address} == {"127.0.0.1"}
+            code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", *TICTACTOE, "--ray", nodes.address)
+        finally:
+            nodes.shutdown()
+    assert (code, "is replaced" in errors) == (0, True), errors
+    assert_unbeatable_only_when_trained(tmp_path / "run" / "latest.pt", tmp_path)
