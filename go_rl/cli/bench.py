@@ -1,37 +1,116 @@
-"""The benchmark."""
+"""The benchmarks."""
 
+import contextlib
 from argparse import Namespace
+from typing import TYPE_CHECKING
 
 from go_rl.cli import arguments
+from go_rl.cli.training import add_actors
+from go_rl.common.errors import unknown
+
+if TYPE_CHECKING:
+    from go_rl.nets.model import Network
+    from go_rl.training.actor_pool import Hosts
+    from go_rl.training.config import Config
+
+_PARTS = ("search", "selfplay", "capacity")
 
 
 def add_commands(commands: arguments.Commands) -> None:
     parser = arguments.add_command(commands, "bench", bench)
-    parser.add_argument("--game", default="go", help="(default: 9x9 Go)")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(_PARTS)} (default: all)")
+    parser.add_argument("--game", default="go", help="for selfplay and capacity (default: 9x9 Go)")
     arguments.add_settings(parser)
-    parser.add_argument(
-        "--actors", type=arguments.count, metavar="N", help="processes that play (default: by the hardware)"
-    )
+    add_actors(parser)
 
 
 def bench(options: Namespace) -> None:
-    """Measure self-play beside the bare forward pass of its network."""
+    """Measure the speed of search and self-play, and how many actors a learner can serve."""
+    parts = options.parts or _PARTS
+    if strange := [part for part in parts if part not in _PARTS]:
+        raise unknown("part", strange[0], _PARTS)
+    import torch
+
     from go_rl.common.settings import override
     from go_rl.games import load_game
-    from go_rl.nets.hardware import describe, find_device
+    from go_rl.nets.hardware import describe
     from go_rl.nets.model import Network
-    from go_rl.training.benchmark import forward_rate, selfplay_rate
-    from go_rl.training.config import Config, default_actors, default_config
+    from go_rl.training.actor_pool import local_hosts
+    from go_rl.training.cluster import ray_hosts
+    from go_rl.training.config import default_actors, default_config, device_of
     from go_rl.training.run import DEFAULT_MINUTES
 
     game, settings = load_game(options.game), arguments.settings(options)
-    device = find_device(override(Config(), settings).device)
+    device = device_of(settings)
     config = override(default_config("self-play", game, DEFAULT_MINUTES, device, from_nothing=False), settings)
-    network, actors = Network(game, config.network).eval(), options.actors or default_actors(device)
+    torch.manual_seed(0)
+    network = Network(game, config.network).eval()
     print(describe(device))
-    print(f"{game}, a {config.network} network, {config.search.simulations} simulations, ", end="")
-    print(f"{actors} x {config.selfplay.threads} threads of {config.selfplay.games} games")
-    bare = forward_rate(network, config, actors * config.selfplay.threads, seconds=3)
-    print(f"bare forward pass {bare:12,.0f} evaluations a second", flush=True)
-    playing = selfplay_rate(network, config, actors, seconds=8)
-    print(f"self-play         {playing:12,.0f} evaluations a second: {playing / bare:.0%}")
+    if "search" in parts:
+        _search()
+    if "selfplay" in parts:
+        _selfplay(network, config, local_hosts(options.actors or default_actors(device), device))
+    with contextlib.ExitStack() as stack:
+        one_actor = local = local_hosts(1, device)
+        if options.ray:
+            one_actor = stack.enter_context(ray_hosts(options.ray, 1, device, config.selfplay.threads))
+            _race(network, config, local, one_actor)
+        if "capacity" in parts:
+            _capacity(network, config, one_actor, "Ray" if options.ray else "local")
+
+
+def _row(label: str, number: float, remark: str = "") -> None:
+    print(f"  {label:48}{number:12,.{0 if number >= 100 else 1}f}  {remark}".rstrip(), flush=True)
+
+
+def _search() -> None:
+    from go_rl.benchmarks.search import search_rates
+
+    print("\nsearch: 9x9 Go on one core", flush=True)
+    for label, rate, peer, peer_rate in search_rates():
+        _row(label, rate, f"{rate / peer_rate:.1f} times {peer}" if peer_rate else "(open_spiel is not installed)")
+
+
+def _selfplay(network: "Network", config: "Config", hosts: "Hosts") -> None:
+    from go_rl.benchmarks.selfplay import forward_rate, play
+
+    print(f"\nselfplay: {network.game}, a {config.network} network, {config.search.simulations} simulations, ", end="")
+    print(f"{hosts.actors} x {config.selfplay.threads} threads of {config.selfplay.games} games", flush=True)
+    bare = forward_rate(network, config, hosts.actors * config.selfplay.threads, seconds=3)
+    _row("bare forward pass, evaluations a second", bare)
+    playing = play(network, config, hosts, seconds=8).evaluations
+    _row("self-play, evaluations a second", playing, f"{playing / bare:.0%}")
+
+
+def _race(network: "Network", config: "Config", local: "Hosts", on_ray: "Hosts") -> None:
+    from go_rl.benchmarks.selfplay import race
+
+    print("\n--ray: one actor of each kind, side by side", flush=True)
+    here, there = race(network, config, [local, on_ray], seconds=30)
+    _row("local, games a minute", 60 * here.games)
+    shares = (
+        f"{there.games / here.games:.0%} of the games, {there.evaluations / here.evaluations:.0%} of the evaluations"
+    )
+    _row("on Ray, games a minute", 60 * there.games, shares)
+
+
+def _capacity(network: "Network", config: "Config", one_actor: "Hosts", kind: str) -> None:
+    from go_rl.benchmarks.selfplay import measure_costs
+
+    print(f"\ncapacity: one {kind} actor, and a learner on one thread", flush=True)
+    costs = measure_costs(network, config, one_actor, seconds=12)
+    _row("games a second from the actor", costs.games)
+    _row("positions in a game", costs.positions)
+    _row("bytes in a game", costs.game_bytes)
+    _row("bytes in a set of weights", costs.weight_bytes)
+    _row("learner's milliseconds a second for the actor", 1000 * costs.tending)
+    _row("games a second that the learner can take in", costs.intake)
+    _row("samples a second that it can learn", costs.samples)
+    _row(f"actors for each learner at reuse {config.selfplay.reuse:g}", costs.actors(config.selfplay.reuse), "computed")
+    for actors in (10, 100, 1000):
+        traffic = f"{actors * costs.games * costs.game_bytes / 1e6:.1f} MB of games a second"
+        _row(
+            f"% of its time taken by {actors} actors",
+            100 * costs.busy(actors),
+            f"computed: {traffic}, reuse {costs.reuse(actors):.2f}",
+        )
