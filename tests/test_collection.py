@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from go_rl.common.errors import InputError
-from go_rl.records import cache, collection
+from go_rl.records import bulk, cache, collection
 from go_rl.records.collection import Collection, Filters
 from go_rl.records.sources import read_games
 
@@ -32,8 +32,8 @@ def games(tmp_path, monkeypatch):
 @pytest.fixture
 def reads(monkeypatch):
     """The files that were parsed rather than found in the cache."""
-    names, read = [], collection.read_files
-    monkeypatch.setattr(collection, "read_files", lambda files: read([names.append(f) or f for f in files]))
+    names, read = [], collection.read_table
+    monkeypatch.setattr(collection, "read_table", lambda files: names.extend(files) or read(files))
     return names
 
 
@@ -86,6 +86,20 @@ def test_a_game_lies_on_one_side_of_the_split_whatever_the_order(games, games_fi
     assert 5 < len(validation) < 30
     assert sorted([*training, *validation]) == list(range(60))
     assert set(Collection([games]).split(np.arange(60), 0.3)[1]) == set(59 - validation)
+
+
+@pytest.mark.slow
+def test_a_second_process_changes_nothing(games, monkeypatch):
+    for number in range(12):
+        (games / f"{number}.sgf").write_bytes(MIXED[number * 15 :])
+    (games / "9.zip").write_bytes(b"PK")
+    files = sorted(map(str, games.iterdir()), reverse=True)
+    alone = bulk.read_table(files)
+    monkeypatch.setattr(bulk, "_BATCH_BYTES", 100)
+    monkeypatch.setattr(bulk, "_BATCHES_ALONE", 0)
+    helped = bulk.read_table(files)
+    assert (helped.games.tobytes(), helped.moves.tolist()) == (alone.games.tobytes(), alone.moves.tolist())
+    assert (helped.sources, helped.skips.lines()) == (alone.sources, alone.skips.lines())
 
 
 def test_the_cache_gives_the_same_games_and_report(games, reads, capsys):

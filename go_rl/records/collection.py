@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.records import limits
+from go_rl.records.bulk import read_table
 from go_rl.records.cache import cached
-from go_rl.records.sources import find_files, read_files
+from go_rl.records.sources import find_files
 from go_rl.records.table import Skips, Table
 
 _LARGE_FILE = 10**6
@@ -51,7 +51,7 @@ class Collection:
         self._paths = paths
         # A large file is cached by itself, so that one more month of games costs only its own reading.
         groups = itertools.groupby(find_files(paths), lambda file: _is_large(file) and file)
-        self.table = Table.join([cached(list(files), _read) for _, files in groups])
+        self.table = Table.join([cached(list(files), read_table) for _, files in groups])
         if len(self.table.games) == 0:
             raise self._nothing_usable(self.table.skips)
 
@@ -93,7 +93,3 @@ class Collection:
 
 def _is_large(file: str) -> bool:
     return os.path.isfile(file) and os.path.getsize(file) > _LARGE_FILE
-
-
-def _read(files: Sequence[str]) -> Table:
-    return Table.of(tqdm(read_files(files), desc="reading", unit=" games", leave=False, disable=None))

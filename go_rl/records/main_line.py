@@ -1,5 +1,6 @@
 """From an SGF file's bytes to the nodes of each game's main line, with sgfmill's tokeniser. Nothing is decoded."""
 
+import codecs
 import itertools
 import re
 from collections.abc import Generator, Iterator
@@ -41,16 +42,31 @@ _FALSE_END = re.compile(
 
 
 def main_lines(content: bytes) -> Iterator[list[Node] | Unusable]:
-    """Each game of a file, or why it cannot be read. Raises Unusable where the rest of the file is refused."""
+    """Each game of a file, or why it cannot be read; never nothing."""
+    if not _START.search(content):
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        yield Unusable("the file is in UTF-16 (save it as UTF-8)" if wide else "no SGF game was found in the file")
+        return
     if not content.isascii():
         content = _FALSE_END.sub(rb"\1\\]", _FALSE_ESCAPE.sub(rb"\1\\\\", content))
-    content = _PLAIN_MOVES.sub(_join_moves, content)
-    if broken := (yield from _until_broken(content, 0, len(content))):
-        # From here on, brackets cannot be trusted: only its root tells a game from a variation.
-        roots = (root.start() for root in _ROOT.finditer(content, broken[0] + 1))
-        for first, end in itertools.pairwise(itertools.chain([broken[0]], roots, [len(content)])):
-            if broken := (yield from _until_broken(content, first, end)):
-                yield broken[1]
+    try:
+        yield from _games(_PLAIN_MOVES.sub(_join_moves, content))
+    except Unusable as refusal:  # of the rest of the file
+        yield refusal
+
+
+def _games(content: bytes) -> Iterator[list[Node] | Unusable]:
+    if not (broken := (yield from _until_broken(content, 0, len(content)))):
+        return
+    # From here on, brackets cannot be trusted: only its root tells a game from a variation.
+    start, fault = broken
+    roots = [root.start() for root in _ROOT.finditer(content, start + 1)]
+    if not roots:
+        yield fault
+        return
+    for first, end in itertools.pairwise([start, *roots, len(content)]):
+        if broken := (yield from _until_broken(content, first, end)):
+            yield broken[1]
 
 
 def _join_moves(run: re.Match[bytes]) -> bytes:

@@ -28,7 +28,7 @@ _CHARSETS = {
 
 def read_sgf(content: bytes) -> Record:
     """A file's first game, with its names and comments. It may have no moves. Raises InputError for a bad one."""
-    nodes = next(main_lines(content), None) or no_game(content)
+    nodes = next(main_lines(content))
     if isinstance(nodes, Unusable):
         raise nodes
     record, facts = read_record(nodes), _Facts(nodes)
@@ -47,13 +47,6 @@ def read_sgf(content: bytes) -> Record:
     black, white, comment = (text(facts.values.get(name, [])[:1]) for name in (b"PB", b"PW", b"GC"))
     move_comments = {played: text(values) for played, values in comments.items()}
     return dataclasses.replace(record, names=(black, white), comment=comment, move_comments=move_comments)
-
-
-def no_game(content: bytes) -> Unusable:
-    """The fault of a file in which `main_lines` finds nothing."""
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return Unusable("the file is in UTF-16 (save it as UTF-8)")
-    return Unusable("no SGF game was found in the file")
 
 
 class _Facts:

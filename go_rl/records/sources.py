@@ -15,7 +15,7 @@ from go_rl.records import limits
 from go_rl.records.limits import Unusable
 from go_rl.records.main_line import Node, main_lines
 from go_rl.records.record import Record
-from go_rl.records.sgf import no_game, read_record
+from go_rl.records.sgf import read_record
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
 # zipfile raises RuntimeError for a password or an unknown compression, and both raise ValueError for a bad header.
@@ -25,6 +25,7 @@ READ_ERRORS = (
 )
 
 Member = tuple[str, Callable[[], bytes]]  # an SGF file's name, and a way to read it
+Content = tuple[str, bytes | Unusable]  # its name, and its bytes or why there are none
 
 
 class Entry(NamedTuple):
@@ -37,7 +38,7 @@ class Entry(NamedTuple):
 
 def read_games(paths: Sequence[Path]) -> Iterator[Entry]:
     """Every game, in a fixed order. A missing path raises InputError at once; a bad file is an Entry."""
-    return read_files(find_files(paths))
+    return parse(unpack(find_files(paths)))
 
 
 def find_files(paths: Sequence[Path]) -> list[str]:
@@ -48,13 +49,23 @@ def find_files(paths: Sequence[Path]) -> list[str]:
     return [file for path in paths for file in (sorted(_walk(path)) if path.is_dir() else [str(path)])]
 
 
-def read_files(files: Iterable[str]) -> Iterator[Entry]:
+def unpack(files: Iterable[str]) -> Iterator[Content]:
+    """Each SGF file that is among these files, or in one of them."""
     for file in files:
         try:
             for source, read in _members(file):
-                yield from _read_member(source, read)
+                try:
+                    yield source, read()
+                except READ_ERRORS as error:
+                    yield source, _fault(error, "the file cannot be read")
         except READ_ERRORS as error:
-            yield Entry(file, None, _reason(error, "the archive cannot be read to its end"))
+            yield file, _fault(error, "the archive cannot be read to its end")
+
+
+def parse(contents: Iterable[Content]) -> Iterator[Entry]:
+    for source, content in contents:
+        for nodes in main_lines(content) if isinstance(content, bytes) else [content]:
+            yield _entry(source, nodes)
 
 
 def _walk(top: Path) -> Iterator[str]:
@@ -69,8 +80,8 @@ def _ends(name: str, *suffixes: str) -> bool:
     return name.lower().endswith(suffixes) and not name.rpartition("/")[2].startswith("._")
 
 
-def _reason(error: Exception, kind: str) -> str:
-    return str(error) if isinstance(error, Unusable) else f"{kind} ({' '.join(str(error).split())})"
+def _fault(error: Exception, kind: str) -> Unusable:
+    return error if isinstance(error, Unusable) else Unusable(f"{kind} ({' '.join(str(error).split())})")
 
 
 def _members(file: str) -> Iterable[Member]:
@@ -136,16 +147,6 @@ def _zip_members(file: str) -> Iterator[Member]:
             if _ends(member.filename, ".sgf"):
                 yield f"{file}/{member.filename}", partial(_read, partial(archive.open, member), member.file_size, room)
                 room -= member.file_size if member.file_size <= room else 0
-
-
-def _read_member(source: str, read: Callable[[], bytes]) -> Iterator[Entry]:
-    try:
-        content = read()
-        games = main_lines(content)
-        yield _entry(source, next(games, None) or no_game(content))
-        yield from (_entry(source, nodes) for nodes in games)
-    except READ_ERRORS as error:
-        yield Entry(source, None, _reason(error, "the file cannot be read"))
 
 
 def _entry(source: str, nodes: list[Node] | Unusable) -> Entry:
