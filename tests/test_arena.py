@@ -1,4 +1,6 @@
 import csv
+import io
+import itertools
 import json
 import math
 import shlex
@@ -62,7 +64,7 @@ def moves(results):
 
 def scripted_engine(on_genmove):
     answer = f"print('=', {on_genmove} if 'genmove' in line else '', '\\n', flush=True)"
-    code = f"import sys, time\nfor line in sys.stdin: {answer}"
+    code = f"import os, sys\nfor line in sys.stdin: {answer}"
     return "gtp:" + shlex.join([sys.executable, "-c", code])
 
 
@@ -147,6 +149,17 @@ def test_a_clock_loses_what_was_spent_and_gains_the_increment():
 )
 def test_an_outside_engine_that_fails_loses(on_genmove, ending):
     assert one_game(scripted_engine(on_genmove), Always(81)).result[:2] == (1, ending)
+
+
+def test_an_engine_is_started_once_unless_it_dies(tmp_path):
+    log = tmp_path / "log"
+    note = f"print(os.getpid(), file=open({str(log)!r}, 'a'), flush=True)"
+    engine = scripted_engine(f"{note} or ('resign' if 'b' in line else os._exit(0))")
+    player = LocalPlayer(engine, load_game())
+    endings = [play_game([player, player], NAMES, play(moves), None).result.ending for moves in ("", "", "E5", "")]
+    player.close()
+    assert endings == ["resignation", "resignation", "forfeit", "resignation"]
+    assert [len(list(same)) for _, same in itertools.groupby(log.read_text().split())] == [3, 1]
 
 
 def test_deterministic_agents_get_paired_and_distinct_openings(go_rl, checkpoint, tmp_path):
@@ -283,6 +296,13 @@ def test_a_mistake_is_an_error_before_any_game(arguments, cause, go_rl, tmp_path
     code, output, errors = go_rl("tournament", *words, "--run", tmp_path / "run")
     assert (code, output, errors.count("\n"), list(tmp_path.iterdir())) == (1, "", 1, [])
     assert cause in errors
+
+
+def test_a_person_plays_in_this_process_and_may_leave(go_rl, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("b2\nresign\n"))
+    code, output, errors = go_rl("match", "human", "random", "--game", "tictactoe", "--jobs", 2, "--json")
+    assert (code, json.loads(output)["games"], json.loads(output)["losses"]) == (130, 1, 1)
+    assert "wins by resignation" in errors
 
 
 def test_the_shipped_network_captures_a_dead_stone_before_it_passes():

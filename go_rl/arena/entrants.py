@@ -26,7 +26,7 @@ class Entrant:
 
     @property
     def is_human(self) -> bool:
-        return self.agent == "human"
+        return self.agent in ("human", "human:")
 
     @property
     def is_users_own(self) -> bool:

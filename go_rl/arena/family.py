@@ -19,19 +19,15 @@ _BOOT = "import pickle, sys; sys.path[:], task = pickle.load(sys.stdin.buffer); 
 
 
 class Family:
-    """Create it before its first process."""
-
-    def __init__(self, mark: str = "") -> None:
-        self._mark = mark or _new_mark()
-        self._seen = set(psutil.pids())
+    def __init__(self, mark: str = "", elders: list[int] | None = None) -> None:
+        """`elders` are the ids of processes that are older than the family: by default, all there are now."""
+        self._mark, self._seen = mark or _new_mark(), set(elders or psutil.pids())
         self._members: dict[int, psutil.Process] = {}
 
     def pause(self) -> None:
-        self._adopt()
-        running = list(self._members.values())
-        while running:  # One may start another just before it stops.
-            _each(running, "suspend")
-            running = self._adopt()
+        _each(self._members.values(), "suspend")
+        while newcomers := self._adopt():  # Each may start another just before it stops.
+            _each(newcomers, "suspend")
 
     def resume(self) -> None:
         _each(self._members.values(), "resume")
@@ -93,10 +89,10 @@ def undertaker() -> Iterator[str]:
 
 
 def _bury(mark: str) -> None:
-    family = Family(mark)
+    elders = list(psutil.process_iter())
     print("ready", flush=True)
     sys.stdin.buffer.read()
-    family.kill()
+    Family(mark, [elder.pid for elder in elders if elder.is_running()]).kill()  # A dead one's id may have been reused.
 
 
 def _new_mark() -> str:

@@ -7,12 +7,14 @@ import pickle
 import random
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
 from go_rl.agents.base import Clock
 from go_rl.arena.entrants import Entrant
-from go_rl.arena.players import Forfeit, LocalPlayer, forfeit_on_error
+from go_rl.arena.players import Forfeit, LocalPlayer
+from go_rl.common.errors import InputError
 from go_rl.common.plugins import load_object
 from go_rl.games import Game
 
@@ -23,7 +25,8 @@ def serve() -> None:
     # What an agent or its children read and print must not touch those two.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    host, answer = Host(), {"value": None}
+    host = Host()
+    answer: dict[str, Any] = {"value": None}  # The first says that we are ready.
     with contextlib.suppress(EOFError, OSError):
         while True:
             print(json.dumps(answer), file=answers, flush=True)
@@ -31,7 +34,7 @@ def serve() -> None:
             try:
                 answer = {"value": getattr(host, method)(*arguments)}
             except Forfeit as fault:
-                answer = {"forfeit": str(fault)}  # type: ignore[dict-item]
+                answer = {"forfeit": str(fault)}
     time.sleep(10)  # The referee has gone. The undertaker finds our children through us.
     os._exit(1)
 
@@ -47,8 +50,10 @@ class Host:
             os.chdir(file.parent)
             sys.path.insert(0, str(file.parent))
         if self._entrant.is_users_own:
-            with forfeit_on_error("importing"):
+            try:
                 load_object(self._entrant.agent)
+            except InputError as error:
+                raise Forfeit(str(error).replace(self._entrant.agent, "its import")) from None
 
     def begin(self, seed: int, clock: Clock | None) -> None:
         # A user's agent is given no seed, so the generators that it is likely to use are.

@@ -37,18 +37,18 @@ class LocalPlayer:
         self._opened = contextlib.ExitStack()
 
     def begin(self, seed: int, clock: Clock | None) -> None:
-        with forfeit_on_error("loading"):
+        with _forfeit_on_error("loading"):
             # An engine may be slow to start, so it only clears its board. GNU Go restarts with each game's seed.
             if not (str(self._source).startswith("gtp:") and self._agent and self._agent.clear_board()):
                 self.close()
                 self._agent = self._build(seed)
         if clock and hasattr(self._agent, "start_game"):
-            with forfeit_on_error("start_game"):
+            with _forfeit_on_error("start_game"):
                 self._agent.start_game(clock)
 
     def move(self, state: State, time_left: float | None) -> tuple[int | None, float]:
         started = time.monotonic()
-        with forfeit_on_error("get_move"):
+        with _forfeit_on_error("get_move"):
             try:
                 answer = self._agent.get_move(state, time_left)
             except Resignation:
@@ -69,7 +69,7 @@ class LocalPlayer:
 
 
 @contextlib.contextmanager
-def forfeit_on_error(step: str) -> Iterator[None]:
+def _forfeit_on_error(step: str) -> Iterator[None]:
     try:
         with blame(step):
             yield

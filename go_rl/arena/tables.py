@@ -75,8 +75,8 @@ class Table:
 class Hall:
     """All the tables of an event."""
 
-    def __init__(self, tables: list[Table], abandoned: threading.Event) -> None:
-        self._tables, self._abandoned = tables, abandoned
+    def __init__(self, game: Game, tables: list[Table], abandoned: threading.Event) -> None:
+        self.game, self._tables, self._abandoned = game, tables, abandoned
 
     def play(
         self, fixtures: Sequence[Fixture], entrants: dict[int, Entrant]
@@ -135,7 +135,7 @@ def open_hall(rules: Rules, entrants: Sequence[Entrant], jobs: int, quarters: Qu
             elif isinstance(entrant.agent, str) and not entrant.is_foreign:
                 with contextlib.closing(LocalPlayer(entrant.agent, game)) as player:
                     _try_out(player)
-        yield Hall(tables, quarters.abandoned)
+        yield Hall(game, tables, quarters.abandoned)
 
 
 def _try_out(player: Player) -> None:

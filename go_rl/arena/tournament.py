@@ -14,6 +14,7 @@ from typing import Any
 from tqdm import tqdm
 
 from go_rl.agents.base import Clock
+from go_rl.agents.human import show_end
 from go_rl.arena.entrants import Entrant, read_entrants
 from go_rl.arena.isolation import Quarters
 from go_rl.arena.journal import Journal, open_journal
@@ -84,6 +85,8 @@ def play_tournament(
         sgf = sgf or (run / "games" if run else None)
         for folder in filter(None, (sgf, csv and csv.parent)):
             folder.mkdir(parents=True, exist_ok=True)
+        if csv:
+            csv.open("ab").close()  # If it cannot be written, say so now and not after hours of play.
         schedule = _schedule(list(numbered), games, gauntlet)
         to_play = [fixture for fixture in schedule if fixture not in journal.records]
         with contextlib.suppress(KeyboardInterrupt):
@@ -157,12 +160,7 @@ def _play(
                 told.add(record.comment)
                 bar.write(f"Game {count}: {record.comment}", file=sys.stderr)
             if watched:
-                print(f"Game {count} of {total}: {_verdict(record)}", file=sys.stderr)
+                show_end(record, hall.game)
             elif bar.disable and time.monotonic() > last_line + 30:
                 last_line = time.monotonic()
                 print(f"{count} of {total} games played", file=sys.stderr)
-
-
-def _verdict(record: Record) -> str:
-    assert record.result
-    return "a draw" if record.result.winner is None else f"{record.names[record.result.winner]} wins"
