@@ -131,18 +131,18 @@ def open_hall(rules: Rules, entrants: Sequence[Entrant], jobs: int, quarters: Qu
             warm_up(game)  # Any compiling is done once, here.
         for entrant in entrants:
             if entrant.is_foreign and not entrant.is_users_own:
-                _try_out(tables[0].players[entrant])
+                _try_out(tables[0].players[entrant], entrant.name)
             elif isinstance(entrant.agent, str) and not entrant.is_foreign:
                 with contextlib.closing(LocalPlayer(entrant.agent, game)) as player:
-                    _try_out(player)
+                    _try_out(player, entrant.name)
         yield Hall(game, tables, quarters.abandoned)
 
 
-def _try_out(player: Player) -> None:
+def _try_out(player: Player, name: str) -> None:
     try:
         player.begin(0, None)
     except Forfeit as fault:
-        raise InputError(str(fault)) from None
+        raise InputError(f"{name} cannot play: {fault}") from None
 
 
 def _cores() -> list[int]:
