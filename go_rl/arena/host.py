@@ -74,5 +74,6 @@ class Host:
 def warm_up(game: Game) -> None:
     """Load the kernels behind a state's methods, off the clock."""
     state = game.initial_state()
-    state.observe()
+    with contextlib.suppress(InputError):  # A graph has nothing to observe.
+        state.observe()
     _ = state.play(state.legal_actions()[0]).score

@@ -29,7 +29,7 @@ def random_opening(state: State, length: int, rng: np.random.Generator) -> State
     """More stones, on or inside the third line while there is room there, which never end the game."""
     size = state.game.size
     for _ in range(length):
-        points = rng.permutation([action for action in state.legal_actions() if action < size * size]).tolist()
+        points = rng.permutation([each for each in state.legal_actions() if state.game.vertex(each) != "pass"]).tolist()
         points.sort(key=lambda point: not all(2 <= axis < size - 2 for axis in divmod(point, size)))
         following = next((each for each in map(state.play, points) if not each.is_terminal), None)
         if following is None:
