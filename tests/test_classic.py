@@ -1,10 +1,13 @@
 """Minimax, alpha-beta, UCT and RAVE, and the graph game on which they are tried."""
 
 import itertools
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from helpers import can_lose, diagram, play
 
 from go_rl import load_agent, load_game
@@ -238,3 +241,21 @@ def test_a_search_stops_with_a_move_when_the_clock_says_so(name, limit, monkeypa
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
     assert agent.get_move(state, limit) in state.legal_actions()
     assert next(ticks) <= max(limit, 0.01)
+
+
+def test_the_examples_in_the_manual_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parent.parent / "docs/search.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    shapes = {"0.weight": (64, 81), "0.bias": (64,), "2.weight": (1, 64), "2.bias": (1,)}
+    torch.save({key: torch.randn(shape) for key, shape in shapes.items()}, "my_weights.pt")
+    names = {}
+    for code in re.findall(r"```(?:python|toml)\n(.*?)```", manual, re.DOTALL):
+        if code.startswith("# "):
+            Path(code.split()[1]).write_text(code)
+        else:
+            exec(code, names)
+    assert names["result"] == (3, (0, 0), 11, 2)
+    state = play("A2 A1")
+    own_agent, own_heuristic = re.findall(r"go-rl match (\S*python:\S+)", manual)
+    assert load_agent(own_agent, state.game).get_move(state) == state.game.action("B1")
+    assert len(search(own_heuristic, state).line) == 2

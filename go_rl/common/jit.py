@@ -40,9 +40,15 @@ def _digest(folder: Path) -> str:
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, inline: bool = False) -> Function:
     """Compile a function of a `*_kernels.py` file. It cannot allocate: callers pass in its outputs."""
     # numba names its cache after the function, and overlooks a change to a callee in another file.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename).parent)
     # Without numba's runtime, passing an array to a helper costs no reference counting.
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False)(function))
+    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", _nrt=False, forceinline=inline)
+    return cast(Function, compile_(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is copied into its callers. A call passes some ten words for each array, which hot loops feel."""
+    return kernel(function, inline=True)

@@ -146,6 +146,10 @@ class Batch(ABC):
         """bool [B, A]: the legal moves that deserve a network's time; never none in a live game."""
         return legal
 
+    def stone_leads(self) -> np.ndarray:
+        """[B]: the stones of the player to move less the other's."""
+        return self.stones().sum(axis=1) * self.signs()
+
     def payoffs(self) -> np.ndarray:
         """float [B]: the first player's value if the game ended now."""
         return np.sign(self.scores())
@@ -215,7 +219,8 @@ class Batch(ABC):
     def take(self, rows: ArrayLike) -> Self:
         """A new batch of copies of these rows."""
         taken, indices = object.__new__(type(self)), np.asarray(rows)  # `copy.copy` would double the cost of one row.
-        vars(taken).update(vars(self), arrays=tuple([array.take(indices, 0) for array in self.arrays]))
+        taken.__dict__ = self.__dict__.copy()
+        taken.arrays = tuple([array.take(indices, 0) for array in self.arrays])
         return taken
 
     def put(self, rows: ArrayLike, source: Self) -> None:

@@ -6,7 +6,7 @@ the neighbours of any point lie at -1, +1, -width and +width. Chains and their l
 
 import numpy as np
 
-from go_rl.common.jit import kernel, wide
+from go_rl.common.jit import inlined, kernel, wide
 
 EMPTY, BLACK, WHITE, EDGE = 0, 1, 2, 3  # a player's colour is the player plus one
 
@@ -42,12 +42,12 @@ def opponent(colour: int) -> int:
     return BLACK + WHITE - colour
 
 
-@kernel
+@inlined
 def liberties(board: np.ndarray, stone: int) -> int:
     return board[LIBERTIES, board[HEAD, stone]]
 
 
-@kernel
+@inlined
 def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, int, int]:
     """The heads of the neighbouring chains, each once, with 0 in the other places."""
     below, left = board[HEAD, cell - width], board[HEAD, cell - 1]
@@ -60,13 +60,23 @@ def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, i
     )
 
 
-@kernel
+@inlined
+def _empty_beside(board: np.ndarray, cell: int, width: int) -> int:
+    count = 0
+    for neighbour in neighbours(cell, width):
+        count += board[COLOUR, neighbour] == EMPTY
+    return count
+
+
+@inlined
 def touches(board: np.ndarray, cell: int, head: int, width: int) -> bool:
-    heads = board[HEAD]
-    return head in (heads[cell - width], heads[cell - 1], heads[cell + 1], heads[cell + width])
+    found = False
+    for neighbour in neighbours(cell, width):
+        found |= board[HEAD, neighbour] == head
+    return found
 
 
-@kernel
+@inlined
 def chain_hash(board: np.ndarray, head: int) -> int:
     result, stone = 0, head
     for _ in range(board[STONES, head]):
@@ -75,22 +85,22 @@ def chain_hash(board: np.ndarray, head: int) -> int:
     return result
 
 
-@kernel
+@inlined
 def _merge(board: np.ndarray, large: int, small: int, width: int) -> None:
     if board[STONES, large] < board[STONES, small]:
         large, small = small, large
     stone = small
     for _ in range(board[STONES, small]):
         for cell in neighbours(stone, width):
-            if board[COLOUR, cell] == EMPTY and not touches(board, cell, large, width):
-                board[LIBERTIES, large] += 1
+            if board[COLOUR, cell] == EMPTY:
+                board[LIBERTIES, large] += not touches(board, cell, large, width)
         board[HEAD, stone] = large
         stone = board[NEXT, stone]
     board[NEXT, large], board[NEXT, small] = board[NEXT, small], board[NEXT, large]
     board[STONES, large] += board[STONES, small]
 
 
-@kernel
+@inlined
 def _remove(board: np.ndarray, head: int, width: int) -> int:
     change, stone = chain_hash(board, head), head
     for _ in range(board[STONES, head]):
@@ -107,10 +117,8 @@ def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
     """Put a stone on an empty point, capture, and remove it if it is suicide. Returns the hash's change."""
     chains = chains_beside(board, cell, width)
     board[COLOUR, cell], board[HEAD, cell], board[NEXT, cell] = colour, cell, cell
-    board[STONES, cell], board[LIBERTIES, cell] = 1, 0
+    board[STONES, cell], board[LIBERTIES, cell] = 1, _empty_beside(board, cell, width)
     board[HELD, cell] |= colour
-    for neighbour in neighbours(cell, width):
-        board[LIBERTIES, cell] += board[COLOUR, neighbour] == EMPTY
     change = ZOBRIST[colour, cell]
     for chain in chains:
         if chain:
@@ -124,7 +132,7 @@ def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
     return change
 
 
-@kernel
+@inlined
 def breathes(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
     """Would a stone on this empty point have a liberty, once it has captured?"""
     for neighbour in neighbours(cell, width):
@@ -177,7 +185,7 @@ def liberties_after(board: np.ndarray, cell: int, colour: int, width: int, scrat
     return int(first > 0) + int(second > 0)
 
 
-@kernel
+@inlined
 def is_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
     """Is this empty point surrounded by a single chain of this colour?"""
     head = max(board[HEAD, cell - 1], board[HEAD, cell + 1])

@@ -140,9 +140,14 @@ class GoBatch(Batch):
             raise InputError(f"a move is on an occupied point (move {index + 1}, {vertex})")
 
     def stones(self) -> np.ndarray:
-        stones = np.empty((len(self), self.game.size**2), np.int8)
-        rules.fill_stones(self.arrays[0], self.width, stones)
-        return stones
+        colours = self.arrays[0][:, chains.COLOUR, self.game.cells]
+        return (colours == chains.BLACK).astype(np.int8) - (colours == chains.WHITE)
+
+    def stone_leads(self) -> np.ndarray:
+        boards, status, _, _ = self.arrays
+        leads = np.empty(len(boards))
+        rules.fill_stone_leads(boards, status, leads)
+        return leads
 
     def ownership(self) -> np.ndarray:
         boards = self.arrays[0]
@@ -151,7 +156,9 @@ class GoBatch(Batch):
         return ownership
 
     def scores(self) -> np.ndarray:
-        return self.ownership().sum(axis=1) - self.arrays[3]
+        boards, areas = self.arrays[0], np.empty(len(self))
+        rules.fill_areas(boards, self.width, np.empty(boards.shape[2], np.int16), areas)
+        return areas - self.arrays[3]
 
     def planes(self, legal: np.ndarray) -> np.ndarray:
         boards, status, _, komi = self.arrays

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.common.jit import kernel, wide
+from go_rl.common.jit import inlined, kernel, wide
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -68,7 +68,7 @@ def _ring(cell: int, width: int) -> tuple[int, int, int, int, int, int, int, int
     return below - 1, below, below + 1, cell - 1, cell + 1, above - 1, above, above + 1
 
 
-@kernel
+@inlined
 def _is_good_shape(board: np.ndarray, cell: int, width: int) -> bool:
     code = 0
     for near in _ring(cell, width):
@@ -81,7 +81,7 @@ def _lead(board: np.ndarray, colour: int, komi: float, width: int, spare: np.nda
     return (find_area(board, spare[0], width) - komi) * (1 if colour == BLACK else -1)
 
 
-@kernel
+@inlined
 def _looks_like_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
     """Are all neighbours ours, and too few diagonals the enemy's to make the eye false?"""
     for neighbour in neighbours(cell, width):
@@ -94,7 +94,7 @@ def _looks_like_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bo
     return enemies + on_side < 2
 
 
-@kernel
+@inlined
 def _is_blunder(board: np.ndarray, cell: int, colour: int, width: int, spare: np.ndarray) -> bool:
     """Does it put four or more of our stones in atari? Smaller sacrifices are how groups get killed."""
     stones = 1
@@ -137,16 +137,26 @@ def _find_rescue(board: np.ndarray, head: int, width: int, spare: np.ndarray) ->
 
 
 @kernel
-def _list_empty(board: np.ndarray, with_pass: bool, cells: np.ndarray) -> int:
-    """List the empty points, and cell 0 for a pass, and return how many there are."""
+def _list_empty(board: np.ndarray, with_pass: bool, cells: np.ndarray, listed: np.ndarray) -> int:
+    """List the empty points, and cell 0 for a pass; mark them in `listed`, and return how many there are."""
     cells[0], count = 0, int(with_pass)
     for cell in range(len(cells)):
-        cells[count] = cell
+        cells[count], listed[cell] = cell, board[COLOUR, cell] == EMPTY
         count += board[COLOUR, cell] == EMPTY
     return count
 
 
-@kernel
+@inlined
+def _list_captured(board: np.ndarray, cell: int, width: int, cells: np.ndarray, listed: np.ndarray, count: int) -> int:
+    """Add the points that the stone at `cell` has just emptied. A captured chain's ring is still there to follow."""
+    for point in neighbours(cell, width):
+        while board[COLOUR, point] == EMPTY and not listed[point]:
+            cells[count], listed[point] = point, True
+            point, count = wide(board[NEXT, point]), count + 1
+    return count
+
+
+@inlined
 def _draw(
     board: np.ndarray,
     status: np.ndarray,
@@ -186,8 +196,8 @@ def _play_out(
     scratch: np.ndarray,
     moves: np.ndarray,
 ) -> None:
-    spare, empty, answers = scratch[0], scratch[1, 0], scratch[1, 1]
-    count = _list_empty(board, not habits.careful, empty)
+    spare, empty, listed, answers = scratch[0], scratch[1, 0], scratch[1, 1], scratch[1, 2]
+    count = _list_empty(board, not habits.careful, empty, listed)
     for number in range(len(moves)):
         if status[PASSES] >= 2:
             return
@@ -200,13 +210,13 @@ def _play_out(
         elif not (habits.take_wins and status[PASSES] and _lead(board, colour, komi, width, spare) > 0):
             index, seed = _draw(board, status, history, width, habits, spare, empty, count, seed)
         cell = wide(empty[index]) if index >= 0 else 0
-        moves[number] = action = action_of(cell, width) if cell else (width - 1) ** 2
-        play(board, status, history, action, width)
+        moves[number] = action_of(cell, width) if cell else (width - 1) ** 2
+        play(board, status, history, cell, width)
         if cell:
             count -= 1
-            empty[index] = empty[count]
+            empty[index], listed[cell] = empty[count], False
             if history[status[TURN]] != history[status[TURN] - 1] ^ ZOBRIST[colour, cell]:  # Stones were captured.
-                count = _list_empty(board, not habits.careful, empty)
+                count = _list_captured(board, cell, width, empty, listed, count)
 
 
 @kernel

@@ -6,7 +6,7 @@ A game is a row of `boards` int16 [B, FIELDS, cells], `status` int64 [B, STATUS]
 
 import numpy as np
 
-from go_rl.common.jit import kernel, wide
+from go_rl.common.jit import inlined, kernel, wide
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -33,7 +33,7 @@ STATUS = 6
 LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
 
 
-@kernel
+@inlined
 def judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool) -> int:
     if board[COLOUR, cell] != EMPTY:
         return OCCUPIED
@@ -46,15 +46,22 @@ def judge(board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: 
             after ^= chain_hash(board, chain)
     if not lives and (not suicide or after == history[turn]):
         return SUICIDE
-    for earlier in range(turn - 1, -1, -1):
-        if history[earlier] == after:
-            return KO if earlier == turn - 1 else SUPERKO
+    repeats = 0
+    for earlier in range(turn):  # Without an early exit it compares several at once.
+        repeats += history[earlier] == after
+    if repeats:
+        return KO if history[turn - 1] == after else SUPERKO
     return LEGAL
 
 
 @kernel
-def play(board: np.ndarray, status: np.ndarray, history: np.ndarray, action: int, width: int) -> None:
-    cell = 0 if action == (width - 1) ** 2 else cell_of(action, width)
+def _cell_or_pass(action: int, width: int) -> int:
+    return 0 if action == (width - 1) ** 2 else cell_of(action, width)
+
+
+@inlined
+def play(board: np.ndarray, status: np.ndarray, history: np.ndarray, cell: int, width: int) -> None:
+    """Cell 0 passes."""
     change = place(board, cell, status[TO_PLAY] + 1, width) if cell else 0
     history[status[TURN] + 1] = history[status[TURN]] ^ change
     status[TURN] += 1
@@ -115,7 +122,7 @@ def first_illegal(
 def advance(boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int) -> None:
     for game, action in enumerate(actions):
         if action >= 0:
-            play(boards[game], status[game], history[game], action, width)
+            play(boards[game], status[game], history[game], _cell_or_pass(action, width), width)
 
 
 @kernel
@@ -136,20 +143,26 @@ def replay(
             if action < (width - 1) ** 2 and boards[game, COLOUR, cell_of(action, width)] != EMPTY:
                 return index
             give_turn(status[game], moves[index, 0])
-            play(boards[game], status[game], history[game], action, width)
+            play(boards[game], status[game], history[game], _cell_or_pass(action, width), width)
         give_turn(status[game], moves[end, 0])
     return -1
 
 
 @kernel
-def fill_stones(boards: np.ndarray, width: int, stones: np.ndarray) -> None:
-    """Fill int8 [B, S * S] with 1 for black stones and -1 for white ones."""
-    size = width - 1
+def fill_stone_leads(boards: np.ndarray, status: np.ndarray, leads: np.ndarray) -> None:
+    """Fill float64 [B] with the stones of the player to move less the other's."""
     for game in range(len(boards)):
-        for row in range(size):
-            colours, marks = boards[game, COLOUR, (row + 1) * width + 1 :], stones[game, row * size :]
-            for column in range(size):
-                marks[column] = int(colours[column] == BLACK) - int(colours[column] == WHITE)
+        lead = 0
+        for cell in range(boards.shape[2]):
+            lead += (boards[game, COLOUR, cell] & BLACK) - (boards[game, COLOUR, cell] >> 1)  # An edge counts as both.
+        leads[game] = -lead if status[game, TO_PLAY] else lead
+
+
+@kernel
+def fill_areas(boards: np.ndarray, width: int, reach: np.ndarray, areas: np.ndarray) -> None:
+    """Fill float64 [B] with Black's area less White's. `reach` is scratch space."""
+    for game in range(len(boards)):
+        areas[game] = find_area(boards[game], reach, width)
 
 
 @kernel

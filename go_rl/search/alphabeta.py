@@ -4,6 +4,7 @@ The player to move is already sure of `alpha` elsewhere, and the opponent can ho
 between the two is exact. One at or below alpha is only an upper bound, and one at or above beta a lower bound.
 """
 
+import itertools
 import math
 from collections.abc import Generator, Hashable, Iterator
 from typing import NamedTuple
@@ -77,8 +78,9 @@ class AlphaBeta(Lookahead):
 
         best, best_line, first_alpha = -math.inf, (), alpha
         favourite = entry.line[0] if entry else self._killers.get(len(line))
-        for action, value in self._moves(state, actions, depth, favourite):
-            rest: Line = ()
+        rest: Line = ()
+        moves = self._inner_moves(state, actions, favourite) if depth > 1 else self._last_moves(state, actions)
+        for action, value in moves:
             if depth > 1:
                 self._timer.allow(1)
                 child = after(state, np.array([action]))
@@ -121,24 +123,19 @@ class AlphaBeta(Lookahead):
             context = object()  # It equals no other, since the heuristic may look at how the position arose.
         return position, context, self._table.get(position)
 
-    def _moves(
-        self, state: Batch, actions: np.ndarray, depth: int, favourite: int | None
-    ) -> Iterator[tuple[int, float]]:
-        """The actions in the order in which to try them; at depth 1, each with the value of the state after it.
+    def _inner_moves(self, state: Batch, actions: np.ndarray, favourite: int | None) -> Iterator[tuple[int, float]]:
+        """The actions in order, without values. If the favourite brings a cut-off, the others are never sorted."""
+        if self._shortcuts.ordering:
+            if favourite is not None and favourite in actions.tolist():
+                yield favourite, math.nan
+            actions = self._most_promising_first(state, actions[actions != favourite])
+        yield from zip(actions.tolist(), itertools.repeat(math.nan))
 
-        It is lazy, so that a cut-off also saves the work of ordering or valuing the remaining moves.
-        """
-        if self._shortcuts.ordering and depth > 1:
-            others = actions[actions != favourite]
-            if favourite is not None and len(others) < len(actions):
-                yield favourite, 0.0
-            actions = self._most_promising_first(state, others)
-        elif self._shortcuts.ordering and self._heuristic.policy:
+    def _last_moves(self, state: Batch, actions: np.ndarray) -> Iterator[tuple[int, float]]:
+        """At the horizon only a policy is worth sorting by: the heuristic would be the whole work."""
+        if self._shortcuts.ordering and self._heuristic.policy:
             actions = self._most_promising_first(state, actions)
-        if depth > 1:
-            yield from ((action, 0.0) for action in actions.tolist())
-        else:
-            yield from self._valued(state, actions)
+        return self._valued(state, actions)
 
     def _most_promising_first(self, state: Batch, actions: np.ndarray) -> np.ndarray:
         if self._heuristic.policy:
@@ -149,10 +146,11 @@ class AlphaBeta(Lookahead):
         return actions[np.argsort(-merits, kind="stable")]
 
     def _valued(self, state: Batch, actions: np.ndarray) -> Iterator[tuple[int, float]]:
-        """Each action with the value of the state after it, evaluated in batches."""
-        for part in self._timer.portions(len(actions), self._heuristic.batch_size):
-            values = self._leaf_values(after(state, actions[part]))
-            yield from zip(actions[part].tolist(), values.tolist(), strict=True)
+        """Each action with the value of the state after it, evaluated in batches as far as it is asked for."""
+        return itertools.chain.from_iterable(
+            zip(actions[part].tolist(), self._leaf_values(after(state, actions[part])).tolist(), strict=True)
+            for part in self._timer.portions(len(actions), self._heuristic.batch_size)
+        )
 
 
 def _settles(entry: _Entry, alpha: float, beta: float) -> bool:

@@ -20,8 +20,7 @@ class Heuristic(NamedTuple):
 
 
 def _stone_difference(states: Batch) -> np.ndarray:
-    stones = states.stones()
-    return stones.sum(axis=1, dtype=np.int16) * states.signs() / (stones.shape[1] + 1)
+    return states.stone_leads() / (states.game.size**2 + 1)
 
 
 def _area_difference(states: Batch) -> np.ndarray:

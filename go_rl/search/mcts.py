@@ -38,7 +38,7 @@ class MonteCarloSearch:
         self._most_leaves = 16 if equivalence else 64
         shape = min(playouts + 1, TREE_BYTES // (20 * game.num_actions)), game.num_actions
         self.tree = kernels.Tree(np.empty(shape, np.int32), *(np.empty(shape, np.float32) for _ in range(4)))
-        self._firsts = np.empty(game.num_actions, np.int64)
+        self._scores, self._firsts = np.empty(game.num_actions), np.empty(game.num_actions, np.int64)  # scratch space
 
     def search(self, root: Batch, timer: Timer) -> Result:
         """Search one unfinished state until the playouts or the time are used up."""
@@ -69,7 +69,8 @@ class MonteCarloSearch:
     def _select(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The lines to K leaves, and the indices of the leaves that have been played out before."""
         lines, ripe = np.full((MAX_LINE, count), kernels.NONE), np.empty(count, np.bool_)
-        longest = kernels.select(self.tree, self._rule, self._playouts, self._rng.random(count), lines, ripe)
+        dice = self._rng.random(count)
+        longest = kernels.select(self.tree, self._rule, self._playouts, dice, self._scores, lines, ripe)
         return lines[:longest], ripe.nonzero()[0]
 
     def _expand(self, lines: np.ndarray, leaves: Batch) -> np.ndarray:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.common.jit import kernel, wide
+from go_rl.common.jit import inlined, kernel, wide
 
 NONE = -1  # no node, or no action
+UNTRIED = 1e9  # a score above any other
 HUNCH_WEIGHT = 40  # In RAVE, a hunch counts as this many playouts.
 
 
@@ -29,56 +30,55 @@ class Rule(NamedTuple):
     virtual_loss: int  # 1 counts a playout in progress as lost, so that those of one batch take different lines
 
 
-@kernel
-def _upper_bound(tree: Tree, node: int, action: int, optimism: float) -> float:
-    """UCB1: the mean value, plus a bonus for having been tried little."""
-    visits = tree.visits[node, action]
-    if visits == 0:
-        return math.inf
-    return (tree.totals[node, action] + optimism * math.sqrt(visits)) / visits
+@inlined
+def _score_by_ucb(tree: Tree, node: int, optimism: float, scores: np.ndarray) -> None:
+    """UCB1: a move's mean value, plus a bonus for having been tried little. Untried moves come first."""
+    for action in range(len(scores)):
+        visits = tree.visits[node, action]
+        bonus = optimism / math.sqrt(visits) if visits else UNTRIED
+        scores[action] = tree.totals[node, action] / max(visits, 1) + bonus
 
 
-@kernel
-def _rave_value(tree: Tree, node: int, action: int, optimism: float, equivalence: float) -> float:
-    """MC-RAVE: start from the quick but biased AMAF mean, and shift to the move's own as its visits grow."""
-    visits, amaf_visits = tree.visits[node, action], tree.amaf_visits[node, action]
-    share = amaf_visits / (amaf_visits + visits + amaf_visits * visits / equivalence)
-    mean, amaf_mean = tree.totals[node, action] / max(visits, 1), tree.amaf_totals[node, action] / amaf_visits
-    return (1 - share) * mean + share * amaf_mean + optimism / math.sqrt(visits + 1)
+@inlined
+def _score_by_rave(tree: Tree, node: int, optimism: float, equivalence: float, scores: np.ndarray) -> None:
+    """MC-RAVE: start from a move's quick but biased AMAF mean, and shift to its own mean as its visits grow."""
+    for action in range(len(scores)):
+        visits, amaf_visits = tree.visits[node, action], tree.amaf_visits[node, action]
+        share = amaf_visits / (amaf_visits + visits + amaf_visits * visits / equivalence)
+        mean, amaf_mean = tree.totals[node, action] / max(visits, 1), tree.amaf_totals[node, action] / amaf_visits
+        scores[action] = (1 - share) * mean + share * amaf_mean + optimism / math.sqrt(visits + 1)
 
 
-@kernel
-def _best_action(tree: Tree, rule: Rule, node: int, visits: float, start: int) -> int:
-    """NONE if the game is over. Of equal moves it takes the first from `start` on."""
+@inlined
+def _best_action(tree: Tree, rule: Rule, node: int, visits: float, favoured: int, scores: np.ndarray) -> int:
+    """NONE if the game is over. Of equal moves it takes the last one up to `favoured`."""
     optimism = rule.exploration * math.sqrt(math.log(visits + 1))
-    best, best_score, actions = NONE, -math.inf, tree.totals.shape[1]
-    for place in range(start, start + actions):
-        action = place if place < actions else place - actions
-        if tree.totals[node, action] == -math.inf:
-            continue
-        if rule.equivalence:
-            score = _rave_value(tree, node, action, optimism, rule.equivalence)
-        else:
-            score = _upper_bound(tree, node, action, optimism)
-        if score == math.inf:
-            return action
-        if score > best_score:
-            best, best_score = action, score
+    if rule.equivalence:
+        _score_by_rave(tree, node, optimism, rule.equivalence, scores)
+    else:
+        _score_by_ucb(tree, node, optimism, scores)
+    best, best_score = NONE, -UNTRIED  # An excluded move's score is minus infinity or NaN, and never wins.
+    for action in range(len(scores)):
+        if scores[action] >= best_score and (action <= favoured or scores[action] > best_score):
+            best, best_score = action, scores[action]
     return best
 
 
 @kernel
-def select(tree: Tree, rule: Rule, playouts: int, dice: np.ndarray, lines: np.ndarray, ripe: np.ndarray) -> int:
+def select(
+    tree: Tree, rule: Rule, playouts: int, dice: np.ndarray, scores: np.ndarray, lines: np.ndarray, ripe: np.ndarray
+) -> int:
     """Follow the best actions from the root to K leaves, after so many `playouts`. Returns the longest line's length.
 
-    `dice`, float [K] in [0, 1), break ties. Sets bool [K] `ripe` where a leaf that has no node has been tried before.
+    `dice`, float [K] in [0, 1), break ties, and `scores`, float [A], is scratch space. Sets bool [K] `ripe` where a
+    leaf that has no node has been tried before.
     """
     longest, actions = 0, tree.totals.shape[1]
     for leaf in range(len(dice)):
         node, visits, depth, die = 0, float(playouts + leaf), 0, dice[leaf]
         while node != NONE and depth < len(lines):
-            die = die * actions % actions
-            action = _best_action(tree, rule, node, visits, int(die))
+            die = (die - int(die)) * actions
+            action = _best_action(tree, rule, node, visits, int(die), scores)
             if action == NONE:
                 break
             lines[depth, leaf], visits = action, float(tree.visits[node, action])
