@@ -4,6 +4,9 @@ import time
 
 import pytest
 
+from go_rl import load_agent, load_game
+from go_rl.frontends.terminal import default_opponent
+
 FIRST_POINT = """
 class Agent:
     def __init__(self, game): pass
@@ -80,3 +83,9 @@ def test_a_match_allows_no_undo(go_rl, monkeypatch):
     code, output, errors = go_rl("match", "human", "random", "--games", "1", "--game", "tictactoe")
     assert code == 0
     assert "cannot be taken back in a match" in output + errors
+
+
+@pytest.mark.parametrize("name", ["go", "go:size=5", "tictactoe:size=4"])
+def test_the_default_opponent_plays_any_game(name):
+    game = load_game(name)
+    assert load_agent(default_opponent(game), game).get_move(game.initial_state(), 0.05) < game.num_actions

@@ -22,7 +22,7 @@ from go_rl.common.settings import override
 from go_rl.frontends.gtp.analysis import Reporter
 from go_rl.frontends.gtp.clock import TimeControl, Timer, read_control
 from go_rl.frontends.gtp.protocol import SYNTAX, Command, Lines, converse, read_number, read_player, read_whole
-from go_rl.frontends.gtp.stones import chains, free_handicap
+from go_rl.frontends.gtp.stones import free_handicap, judge_chains
 from go_rl.games import Go, Move, State
 from go_rl.games.drawing import text_board
 from go_rl.records.record import Record
@@ -30,7 +30,6 @@ from go_rl.records.sgf import read_sgf
 from go_rl.search.analysis import Analysis
 
 _ANALYSIS_POINTS = 4_000_000  # Visits times points of the board. An analysis stops there, at about 160 MB.
-_DEAD = -0.2  # A chain whose mean ownership is lower, for its own colour, is given up.
 
 
 @contextlib.contextmanager
@@ -222,22 +221,8 @@ class GtpServer:
     def _do_final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise InputError(SYNTAX)
-        safety = (self._expected_owners() * self._state.board).ravel()
-        listed = (
-            chain
-            for chain in chains(self._state)
-            if status.lower() == ("dead" if safety[chain].mean() < _DEAD else "alive")
-        )
-        return "\n".join(map(self._vertices, listed))
-
-    def _expected_owners(self) -> np.ndarray:
-        """float [S, S], 1 for Black, if play went on. An agent without a network has no opinion."""
-        if not hasattr(self._agent, "analyse"):
-            return self._state.board
-        # Handing the turn over forgets the passes, after which the network would expect no more captures.
-        turns = [self._game.give_turn(self._turn(1 - player), player) for player in (0, 1)]
-        black, white = (next(self._agent.analyse(state, visits=0)).ownership for state in turns)
-        return (black - white) / 2
+        judged = judge_chains(self._game, self._state, self._agent)
+        return "\n".join(self._vertices(chain) for chain, verdict in judged if verdict == status.lower())
 
     def _analyze(self, kata: bool, *words: str) -> Iterator[str]:
         reporter = Reporter.read(kata, words)

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from go_rl.agents.base import Agent
 from go_rl.common.errors import InputError
 from go_rl.games import Go, State
+
+_DEAD = -0.2  # A chain whose mean ownership is lower, for its own colour, is given up.
 
 
 def free_handicap(game: Go, count: int) -> list[int]:
@@ -24,7 +27,19 @@ def free_handicap(game: Go, count: int) -> list[int]:
     return points
 
 
-def chains(state: State) -> Iterator[list[int]]:
+def judge_chains(game: Go, state: State, agent: Agent) -> Iterator[tuple[list[int], str]]:
+    """Each chain, and whether it would be "alive" or "dead" if play went on. Only a network calls any dead."""
+    owners = state.board
+    if hasattr(agent, "analyse"):
+        # Handing the turn over forgets the passes, after which the network would expect no more captures.
+        turns = [game.give_turn(game.give_turn(state, 1 - player), player) for player in (0, 1)]
+        black, white = (next(agent.analyse(turn, visits=0)).ownership for turn in turns)
+        owners = (black - white) / 2
+    safety = (owners * state.board).ravel()
+    return ((chain, "dead" if safety[chain].mean() < _DEAD else "alive") for chain in _chains(state))
+
+
+def _chains(state: State) -> Iterator[list[int]]:
     """The points of each solidly connected set of stones."""
     board, size = state.board, state.game.size
     unseen = {(row, column) for row, column in np.argwhere(board).tolist()}
