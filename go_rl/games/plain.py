@@ -1,14 +1,17 @@
 """A game in plain Python, one board at a time. It is slow, and works with every agent and trainer."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Game
+from go_rl.common.errors import InputError, unknown
+from go_rl.games.base import COLUMNS, NO_ACTION, PLANE_UNIT, Batch, Game
+from go_rl.games.symmetry import LEFT_RIGHT
 
 _TO_PLAY, _LEAD = 0, 1
+_SYMMETRIES = {"none": (0,), "mirror": (0, LEFT_RIGHT), "all": Game.symmetries}
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,17 @@ class PlainGame(Game):
     A board is int8 [S, S], row 0 at the bottom: 1 for the first player, -1 for the second.
     """
 
-    symmetries = (0,)
+    symmetry = "none"  # or "mirror" if the rules treat left and right alike, or "all" if every turn and reflection
+
+    def __post_init__(self) -> None:
+        if getattr(self, "size", None) not in range(2, len(COLUMNS) + 1):
+            raise InputError(f"set size in the class, to a whole number from 2 to {len(COLUMNS)}")
+        if self.symmetry not in _SYMMETRIES:
+            raise unknown("symmetry", str(self.symmetry), _SYMMETRIES)
+
+    @property
+    def symmetries(self) -> Sequence[int]:  # type: ignore[override]
+        return _SYMMETRIES[self.symmetry]
 
     @abstractmethod
     def legal_actions(self, board: np.ndarray, player: int) -> Iterable[int]:
@@ -52,7 +65,7 @@ class PlainBatch(Batch):
     def __init__(self, game: PlainGame, count: int) -> None:
         self.game = game
         boards, legal = np.zeros((count, game.size, game.size), np.int8), np.zeros((count, game.num_actions), np.bool_)
-        legal[:, list(game.legal_actions(np.zeros((game.size, game.size), np.int8), 0))] = True
+        legal[:, self._actions(np.zeros((game.size, game.size), np.int8), 0)] = True
         self.arrays = boards, np.zeros((count, 2), np.int8), legal
 
     @property
@@ -72,9 +85,17 @@ class PlainBatch(Batch):
             player = int(status[row, _TO_PLAY])
             self.game.play(boards[row], player, int(actions[row]))
             winner = self.game.winner(boards[row])
+            if winner not in (0, 1, None):
+                raise InputError(f"{self.game}'s winner must be 0, 1 or None, not {winner!r}")
             status[row], legal[row] = (1 - player, 0 if winner is None else 1 - 2 * winner), False
             if winner is None:
-                legal[row, list(self.game.legal_actions(boards[row], 1 - player))] = True
+                legal[row, self._actions(boards[row], 1 - player)] = True
+
+    def _actions(self, board: np.ndarray, player: int) -> list[int]:
+        actions = list(self.game.legal_actions(board, player))
+        if actions and not 0 <= min(actions) <= max(actions) < board.size:
+            raise InputError(f"{self.game}'s legal_actions must lie from 0 to {board.size - 1}")
+        return actions
 
     def refusal(self, actions: np.ndarray) -> tuple[int, str] | None:
         refused = (actions != NO_ACTION) & ~self.arrays[2][np.arange(len(self)), actions]

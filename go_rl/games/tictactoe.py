@@ -1,4 +1,4 @@
-"""Tic-tac-toe, in plain numpy: a solved game on which to prove search and training."""
+"""Tic-tac-toe and its kin, in plain numpy: solved games on which to prove search and learning."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,10 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import within
+from go_rl.games import shapes
 from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Game
+
+_NAMED = {"diamond": ".x./x.x/.x.", "angle": "x./xx"}
 
 
 @dataclass(frozen=True)
@@ -15,10 +18,15 @@ class TicTacToe(Game):
     size: int = within(3, 2, 19)
     line: int = within(3, 2, 19)  # stones in a row that win
     diagonals: bool = True
+    shape: str = "line"  # or what wins instead, turned or mirrored in any way: a name, or rows as in `shapes`
 
     def __post_init__(self) -> None:
-        if self.line > self.size:
-            raise InputError(f"a line of {self.line} does not fit on a board of size {self.size}")
+        object.__setattr__(self, "shape", _one_spelling(self.shape.lower()))
+        if self.shape != "line" and (self.line, self.diagonals) != (3, True):
+            raise InputError(f"line and diagonals are options of lines, not of the shape {self.shape}")
+        if not len(self.placements):
+            wanted = f"a line of {self.line}" if self.shape == "line" else f"the shape {self.shape}"
+            raise InputError(f"{wanted} does not fit on a board of size {self.size}")
 
     @property
     def num_actions(self) -> int:
@@ -29,42 +37,65 @@ class TicTacToe(Game):
         return 3
 
     @cached_property
-    def lines(self) -> np.ndarray:
-        """int [lines, line]: the points of every winning line."""
-        directions = [(0, 1), (1, 0), (1, 1), (1, -1)][: 4 if self.diagonals else 2]
-        reach = self.line - 1
-        return np.array([
-            [(row + up * step) * self.size + column + right * step for step in range(self.line)]
-            for row, column in np.ndindex(self.size, self.size)
-            for up, right in directions
-            if row + up * reach < self.size and 0 <= column + right * reach < self.size
-        ])  # fmt: skip
+    def placements(self) -> np.ndarray:
+        """int [placements, stones]: the points of every way to win."""
+        if self.shape == "line":
+            return shapes.placements(shapes.straight(self.line, self.diagonals), self.size)
+        return shapes.placements(shapes.orientations(_NAMED.get(self.shape, self.shape), self.symmetries), self.size)
 
     def batch(self, count: int) -> "TicTacToeBatch":
         return TicTacToeBatch(self, count)
 
 
+def _one_spelling(shape: str) -> str:
+    """So that equal rules are equal games, and a file made for one fits the other."""
+    if shape == "line":
+        return shape
+    rows = _NAMED.get(shape, shape)
+    if not shapes.is_shape(rows):
+        raise InputError(f"shape must be line, diamond, angle or equal rows of x and dots, as xx./.xx, not {shape!r}")
+    if max(shapes.read(shapes.write(shapes.read(rows))).shape) > 3:
+        raise InputError(f"the shape {shape} does not fit within 3x3")
+    turned = shapes.orientations(rows, Game.symmetries)
+    return next((name for name, named in _NAMED.items() if named in turned), turned[-1])
+
+
 class TicTacToeBatch(Batch):
+    """Its arrays are the stones, int8 [B, S * S]; the winner's sign or 0, int8 [B]; and the moves played, int [B]."""
+
     game: TicTacToe
 
     def __init__(self, game: TicTacToe, count: int) -> None:
         self.game = game
-        self.arrays = (np.zeros((count, game.size**2), np.int8),)
+        self.arrays = np.zeros((count, game.size**2), np.int8), np.zeros(count, np.int8), np.zeros(count, np.int64)
 
     @property
     def to_play(self) -> np.ndarray:
-        return self.arrays[0].sum(axis=1)
+        return self.arrays[2] % 2
 
     @property
     def done(self) -> np.ndarray:
-        return (self.scores() != 0) | self.arrays[0].all(axis=1)
+        return (self.arrays[1] != 0) | (self.arrays[2] == self.game.size**2)
 
     def legal_mask(self) -> np.ndarray:
         return (self.arrays[0] == 0) & ~self.done[:, None]
 
     def advance(self, actions: np.ndarray) -> None:
+        stones, winners, turns = self.arrays
         rows = np.flatnonzero(actions != NO_ACTION)
-        self.arrays[0][rows, actions[rows]] = self.signs()[rows]
+        signs = self.signs()[rows]
+        stones[rows, actions[rows]] = signs
+        own = signs == stones[rows].T  # [S * S, rows]: numpy is quickest along a long last axis.
+        winners[rows] = signs * own[self.game.placements].all(axis=1).any(axis=0)
+        turns[rows] += 1
+
+    def winning_mask(self, legal: np.ndarray) -> np.ndarray:
+        """The same as trying every move, several times quicker: the gaps of the placements that lack one stone."""
+        places, winning = self.game.placements, np.zeros_like(legal)
+        stones = (self.arrays[0] * self.signs()[:, None]).T
+        ways, rows = np.nonzero(stones[places].sum(axis=1, dtype=np.int8) == places.shape[1] - 1)
+        winning[rows[:, None], places[ways]] = True
+        return winning & legal
 
     def refusal(self, actions: np.ndarray) -> tuple[int, str] | None:
         taken = (actions != NO_ACTION) & (self.arrays[0][np.arange(len(self)), actions] != 0)
@@ -74,8 +105,7 @@ class TicTacToeBatch(Batch):
         return self.arrays[0].copy()
 
     def scores(self) -> np.ndarray:
-        sums = self.arrays[0][:, self.game.lines].sum(axis=2)
-        return (sums == self.game.line).any(axis=1).astype(np.float32) - (sums == -self.game.line).any(axis=1)
+        return self.arrays[1].astype(np.float32)
 
     def planes(self, legal: np.ndarray) -> np.ndarray:
         own = self.arrays[0] * self.signs()[:, None]
