@@ -85,3 +85,9 @@ def test_a_failed_download_leaves_only_whole_files_and_goes_on_later(go_rl, serv
     assert (code, "Hiroshi Yamashita" in errors, "100%" in errors) == (0, True, True)
     assert server.asked[2:] == ["/none/9x9_2018_04.tar.bz2"]
     assert [(tmp_path / path).read_bytes() for path in output.splitlines()] == [ARCHIVE] * 2
+
+
+def test_a_missing_month_does_not_cost_the_later_ones(go_rl, server, tmp_path):
+    mirror = f"{server.address}/missing"
+    code, _, errors = go_rl("data", "download", "cgos:2018-04..2018-05", "--to", tmp_path, "--mirror", mirror)
+    assert (code, "2018_04" in errors.splitlines()[-1], os.listdir(tmp_path)) == (1, True, ["9x9_2018_05.tar.bz2"])

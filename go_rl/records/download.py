@@ -52,6 +52,7 @@ def download(source: str, folder: Path, mirror: str | None, timeout: float) -> N
     if mirror and not mirror.startswith(("http://", "https://")):
         raise InputError(f"a mirror's address starts with http:// or https://, and {mirror!r} does not")
     print(site.credit, file=sys.stderr)
+    missing = []
     for name in names:
         path, address = folder / name, f"{(mirror or site.address).rstrip('/')}/{name}"
         if not path.exists():
@@ -59,11 +60,17 @@ def download(source: str, folder: Path, mirror: str | None, timeout: float) -> N
                 content = _fetch(address, name, timeout)
                 _check_archive(content)
             except (*READ_ERRORS, http.client.HTTPException) as error:
+                if isinstance(error, urllib.error.HTTPError) and error.code == 404:  # Later months may be there.
+                    missing.append(address)
+                    continue
                 cause = " ".join(str(error.reason if type(error) is urllib.error.URLError else error).split())
                 raise InputError(f"cannot download {address}: {cause}. The same command goes on from there") from None
             folder.mkdir(parents=True, exist_ok=True)
             write_atomically(path, content)
         print(path)
+    if missing:
+        others = f" and {len(missing) - 1} more" if missing[1:] else ""
+        raise InputError(f"the server does not have {missing[0]}{others} (HTTP 404)")
 
 
 def _fetch(address: str, name: str, timeout: float) -> bytes:
