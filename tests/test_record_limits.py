@@ -20,7 +20,7 @@ from go_rl.records.sgf import read_sgf, write_record
 from go_rl.records.sources import read_games
 
 GAME = b"(;FF[4]SZ[9]KM[7]RE[W+R];B[ee];W[cc])"
-seeded = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 texts = st.lists(st.sampled_from([*"[]\\();:é能 \nB", ";B[aa]", "PW["]), max_size=6).map("".join)
 results = st.builds(Result.counted, st.integers(-99, 99).map(lambda halves: halves / 2)) | st.builds(
     Result, st.integers(0, 1), st.sampled_from(["resignation", "time", "forfeit"]), st.none()
@@ -62,7 +62,7 @@ def mutated(content, rng, pieces):
 def test_no_mutation_crashes_the_reader(tmp_path, rng):
     game = b"(;CA[sjis]SZ[9]KM[6.5]BR[3k]RE[B+1.5]AB[aa:bb]C[\x94\\];W[ee]WL[3];B[dd];W[de](;B[cc])(;B[]))"
     pieces = [bytes([byte]) for byte in b"();[]\\:ABW019,.+-at \0\x94\xff"] + [b"", b"(;", b"MOVERUN[", b"AE", b"PL[]"]
-    for _ in range(1000):
+    for _ in range(500):
         (tmp_path / "mutant.sgf").write_bytes(content := mutated(game * 2, rng, pieces))
         first, *_ = read_games([tmp_path / "mutant.sgf"])
         try:

@@ -92,6 +92,7 @@ def test_setup_in_a_later_node_and_as_a_rectangle():
         b"(TE[x]KM[6.5]SZ[9];B[ee];W[cc])",
         "(;CA[Shift_JIS]SZ[9]C[能];B[ee];W[cc])".encode("shift_jis"),
         "(;CA[Shift_JIS]SZ[9]GN[①]C[能];B[ee];W[cc])".encode("cp932"),
+        "(;SZ[9]PB[江ア[1]PW[能\\\\\\]];B[ee];W[cc])".encode("cp932"),
         "(;CA[GBK]SZ[9]PB[李];B[ee];W[cc])".encode(),
         "(;CA[UTF-8]SZ[9]PB[José];B[ee];W[cc])".encode("latin-1"),
         "(;CA[nonsense]SZ[9]PB[이세돌];B[ee];W[cc])".encode("cp949"),

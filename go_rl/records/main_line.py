@@ -33,9 +33,9 @@ _FALSE_ESCAPE = re.compile(
     re.VERBOSE,
 )
 _FALSE_END = re.compile(
-    rb"""([\x80-\xff] (?:\\\\)?) \]
-        (?= [^]]* \] )                                   # Another `]` comes,
-        (?! \s* \[ | [^]]*? [A-Z][a-z]* \s* \[ )         # and no value opens before it.
+    rb"""([\x80-\xff] (?:\\\\)*+) \]
+        (?= [^]]* \] )                                                  # Another `]` comes,
+        (?! \s* \[ | [^]]*? (?<![\x80-\xff]) [A-Z][a-z]* \s* \[ )       # and no value opens before it.
     """,
     re.VERBOSE,
 )
