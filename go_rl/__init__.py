@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from go_rl.agents import load_agent as load_agent
+    from go_rl.agents.small.teaching import learn as learn
     from go_rl.arena.tournament import play_match as play_match
     from go_rl.arena.tournament import play_tournament as play_tournament
     from go_rl.games import PlainGame as PlainGame
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "PlainGame": "games",
+    "learn": "agents.small.teaching",
     "load_agent": "agents",
     "load_checkpoint": "study",
     "load_game": "games",

@@ -76,6 +76,17 @@ def test_analyses_search_only_when_asked_and_do_not_disturb_each_other(monkeypat
     assert list(agent.analyse(play("E5"), time_limit=0.5, visits=5000))[-1].visits < 500
 
 
+@pytest.mark.parametrize(
+    ("options", "least", "most"),
+    [("", 400, 400), (":seconds=1", 401, 999), (":seconds=1,visits=50", 50, 50), (":seconds=0.2,visits=999", 1, 199)],
+)
+def test_visits_and_seconds_stop_at_whichever_comes_first(options, least, most, monkeypatch):
+    monkeypatch.setattr(neural, "load_network", lambda _, game: (uniform_evaluator(game), lambda state: state.board))
+    agent, ticks = load_agent(f"puct{options}", load_game()), itertools.count(step=0.01)
+    monkeypatch.setattr(neural.time, "monotonic", lambda: next(ticks))
+    assert least <= list(agent.analyse(play("E5")))[-1].visits <= most
+
+
 def test_the_shipped_network_sees_a_dead_stone_from_either_side():
     agent = load_agent("policy", load_game())
     for player, sign in ((0, 1), (1, -1)):

@@ -37,24 +37,27 @@ class PuctAgent(TimedAgent):
         visits: int,
         rng: np.random.Generator,
         ownership: Ownership = _as_it_stands,
+        seconds: float = math.inf,
     ) -> None:
-        self._visits, self._rng, self._ownership = visits, rng, ownership
+        self._visits, self._seconds, self._rng, self._ownership = visits, seconds, rng, ownership
         # Different views of the board make different errors, which then cancel in the tree.
         self._evaluator = CachedEvaluator(in_random_symmetry(evaluator, game, rng) if visits else evaluator)
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
-        *_, search = self._grow(state, self._visits, self._deadline(time_limit))
+        *_, search = self._grow(state, self._visits, self._deadline(time_limit, self._seconds))
         return int(search.conclude(_TREE).actions[0])
 
     def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
         """Growing snapshots of the search of `get_move`, which runs only while the caller asks for the next.
 
         The first holds the network's bare opinion, and the last comes when the visits or the time are used up.
+        `visits` replaces the agent's own visits and seconds.
         """
         if visits is not None and not 0 <= visits <= MOST_VISITS:
             raise InputError(f"visits must be from 0 to {MOST_VISITS}, not {visits}")
-        deadline, ownership = self._deadline(time_limit), self._ownership(state)
-        for search in self._grow(state, self._visits if visits is None else visits, deadline):
+        visits, seconds = (self._visits, self._seconds) if visits is None else (visits, math.inf)
+        deadline, ownership = self._deadline(time_limit, seconds), self._ownership(state)
+        for search in self._grow(state, visits, deadline):
             yield read_tree(search, state, ownership)
 
     def _grow(self, state: State, visits: int, deadline: float) -> Iterator[TreeSearch]:
@@ -84,12 +87,20 @@ class _Policy:
         # Load every kernel off the clock, even the one that counts a game that ends inside the tree.
         PuctAgent(game, evaluator, 2, rng).get_move(game.initial_state())
         game.batch(1).scores()
-        return PuctAgent(game, evaluator, getattr(self, "visits", 0), rng, ownership)
+        visits, seconds = self._budget()
+        return PuctAgent(game, evaluator, visits, rng, ownership, seconds)
+
+    def _budget(self) -> tuple[int, float]:
+        return 0, math.inf
 
 
 @dataclass(frozen=True)
 class _Puct(_Policy):
-    visits: int = within(400, 1, MOST_VISITS)
+    visits: int = within(0, 1, MOST_VISITS)  # 0, here and below, stands for "not given"
+    seconds: float = within(0.0, 0.001)
+
+    def _budget(self) -> tuple[int, float]:
+        return self.visits or (MOST_VISITS if self.seconds else 400), self.seconds or math.inf
 
 
 NAMES: dict[str, type[Options]] = {"policy": _Policy, "puct": _Puct}

@@ -48,7 +48,9 @@ class TreeSearch:
     def __init__(self, game: Game, trees: int, config: SearchConfig, rng: np.random.Generator) -> None:
         self.config, self._rng, self._stride = config, rng, config.simulations + 1
         nodes, actions = trees * self._stride, game.num_actions
-        self._states = game.batch(nodes)
+        # A node's row is written before it is read. Until then, zeros cost neither time nor memory.
+        self._states = game.batch(1)
+        self._states.arrays = tuple(np.zeros((nodes, *each.shape[1:]), each.dtype) for each in self._states.arrays)
         self._rule = kernels.Rule(
             float(config.exploration),
             float(config.first_play_reduction),
