@@ -230,7 +230,7 @@ def test_the_timer_shrinks_batches_as_the_deadline_nears(monkeypatch):
         for part in Timer(deadline=20.5).portions(100, most=8):
             sizes.append(part.stop - part.start)
             now += sizes[-1]
-    assert sizes == [1, 8, 5, 3, 1, 1, 1, 1]
+    assert sizes == [1, 8, 5, 3, 1, 1, 1]
 
 
 @pytest.mark.parametrize("name", ["minimax:depth=end", "deepening:seconds=99", "uct:seconds=99,expand=all", "rave"])

@@ -1,4 +1,4 @@
-"""The agents that search without a policy to guide a tree: minimax, alpha-beta, UCT and RAVE."""
+"""The classic agents: random, greedy, minimax, alpha-beta, iterative deepening, UCT and RAVE."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -76,7 +76,8 @@ class AlphaBeta(Lookahead):
         if symmetric:
             actions, symmetric = _distinct_moves(state, actions, self._turns)
 
-        best, best_line, first_alpha = -math.inf, (), alpha
+        best, first_alpha = -math.inf, alpha
+        best_line: Line = ()
         favourite = entry.line[0] if entry else self._killers.get(len(line))
         rest: Line = ()
         moves = self._inner_moves(state, actions, favourite) if depth > 1 else self._last_moves(state, actions)

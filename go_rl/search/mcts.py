@@ -49,7 +49,10 @@ class MonteCarloSearch:
             if self._expand_all:
                 self._simulate_children(no_moves, hunches)
             while self._playouts < self._budget:
-                self._round_of_children() if self._expand_all else self._round()
+                if self._expand_all:
+                    self._round_of_children()
+                else:
+                    self._round()
         return self._result()
 
     def _round(self) -> None:

@@ -45,7 +45,8 @@ def _score_by_rave(tree: Tree, node: int, optimism: float, equivalence: float, s
     for action in range(len(scores)):
         visits, amaf_visits = tree.visits[node, action], tree.amaf_visits[node, action]
         share = amaf_visits / (amaf_visits + visits + amaf_visits * visits / equivalence)
-        mean, amaf_mean = tree.totals[node, action] / max(visits, 1), tree.amaf_totals[node, action] / amaf_visits
+        mean = tree.totals[node, action] / visits if visits else 0.0
+        amaf_mean = tree.amaf_totals[node, action] / amaf_visits
         scores[action] = (1 - share) * mean + share * amaf_mean + optimism / math.sqrt(visits + 1)
 
 
@@ -57,7 +58,7 @@ def _best_action(tree: Tree, rule: Rule, node: int, visits: float, favoured: int
         _score_by_rave(tree, node, optimism, rule.equivalence, scores)
     else:
         _score_by_ucb(tree, node, optimism, scores)
-    best, best_score = NONE, -UNTRIED  # An excluded move's score is minus infinity or NaN, and never wins.
+    best, best_score = NONE, -UNTRIED  # An excluded move's score is minus infinity, and never wins.
     for action in range(len(scores)):
         if scores[action] >= best_score and (action <= favoured or scores[action] > best_score):
             best, best_score = action, scores[action]

@@ -14,17 +14,21 @@ class Timer:
 
     def __init__(self, deadline: float = math.inf) -> None:
         self.deadline = deadline  # on `time.monotonic`
-        self._asked, self._allowed = -math.inf, 1
+        self._asked: float | None = None
+        self._allowed = 1
 
     def allow(self, wanted: int) -> int:
-        """How many of `wanted` items to do now: at least one, and no more than fill half of the time left."""
+        """How many of `wanted` items to do now, in at most half of the time left. Raises OutOfTime if none fits."""
         if self.deadline == math.inf:
             return wanted
         now = time.monotonic()
-        if now > self.deadline:
+        if self._asked is None:
+            fit = float(now < self.deadline)  # One item shows the pace.
+        else:
+            fit = (self.deadline - now) * self._allowed / (now - self._asked + 1e-9)
+        if fit < 1:
             raise OutOfTime
-        seconds_each = (now - self._asked) / self._allowed + 1e-9
-        self._asked, self._allowed = now, max(1, min(wanted, int((self.deadline - now) / 2 / seconds_each)))
+        self._asked, self._allowed = now, max(1, int(min(wanted, fit / 2)))
         return self._allowed
 
     def portions(self, count: int, most: int) -> Iterator[slice]:
