@@ -1,0 +1,110 @@
+// The board: a picture, under a grid of cells for the mouse, fingers, keys and screen readers.
+
+import { $, html } from "./dom.js";
+import { at, disc, emptyBoard, margin, ownership, piece, square } from "./drawing.js";
+import { mayPlay, play } from "./game.js";
+import { state, subscribe, update } from "./store.js";
+import { thinkingScene } from "./thinking.js";
+import { isGo, sides, vertex } from "./words.js";
+
+const FINGER = 26; // pixels: on smaller cells the first tap only aims
+const ARROWS = { ArrowUp: [1, 0], ArrowDown: [-1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+
+let drawnFor = null,
+  drawnStones = [],
+  cells = [],
+  aimed = null,
+  byFinger = false,
+  imaginary = false;
+
+function build() {
+  const { size } = state.table.game,
+    edge = margin(size),
+    whole = size + 2 * edge;
+  $("board").firstElementChild.setAttribute("viewBox", `${-0.5 - edge} ${-0.5 - edge} ${whole} ${whole}`);
+  $("lines").replaceChildren(...emptyBoard());
+  cells = Array.from({ length: size * size }, (_, action) =>
+    html("div", { role: "gridcell", "data-action": action, tabindex: -1 }),
+  );
+  const rows = Array.from({ length: size }, (_, row) =>
+    html("div", { role: "row" }, ...cells.slice(row * size, (row + 1) * size)),
+  );
+  $("points").replaceChildren(...rows.reverse());
+  $("points").style.inset = `${(100 * edge) / whole}%`;
+  cells[Math.floor(size / 2) * (size + 1)].tabIndex = 0;
+  $("stones").replaceChildren(...cells.map((_, action) => at(action)));
+  [drawnStones, aimed] = [[], null];
+}
+
+/** The stones to draw, with the shapes under them and the marks upon them. */
+function gameScene() {
+  const { position, pending } = state,
+    stones = [...position.stones];
+  const last = pending === null ? position.last : { action: pending, player: position.toPlay };
+  if (pending !== null && pending < stones.length) stones[pending] = 1 - 2 * position.toPlay;
+  const marks = position.area ? ownership(position.area, stones) : [];
+  const under = position.winning.map((action) => at(action, square(0.88, { class: "tint winning" })));
+  if (last && isGo()) marks.push(at(last.action, disc(0.48, { class: `last by-${last.player}` })));
+  else if (last && !under.length) under.push(at(last.action, square(0.88, { class: "tint" })));
+  return { stones, under, marks };
+}
+
+function draw() {
+  const { kind, size } = state.table.game;
+  if (drawnFor !== `${kind} ${size}`) build();
+  drawnFor = `${kind} ${size}`;
+  const scene = thinkingScene(gameScene());
+  imaginary = Boolean(scene.imaginary);
+  $("tints").replaceChildren(...scene.under);
+  $("marks").replaceChildren(...scene.marks);
+  const playable = new Set(mayPlay() && !imaginary ? state.position.legal : []);
+  scene.stones.forEach((stone, action) => {
+    cells[action].classList.toggle("playable", playable.has(action));
+    if (stone === drawnStones[action]) return; // Drawing a full board afresh would delay the clicked stone.
+    $("stones").children[action].replaceChildren(stone ? piece(+(stone < 0)) : "");
+    cells[action].setAttribute("aria-label", `${vertex(action)}, ${stone ? sides()[+(stone < 0)] : "empty"}`);
+  });
+  drawnStones = scene.stones;
+  aim(aimed);
+}
+
+function aim(action) {
+  aimed = action;
+  $("ghost").replaceChildren(
+    cells[action]?.classList.contains("playable") ? at(action, piece(state.position.toPlay)) : "",
+  );
+}
+
+function choose(action) {
+  if (imaginary) return update({ notice: "The board shows the machine’s thinking. To play, turn that off." });
+  aim(null);
+  play(action);
+}
+
+function listen(type, handler) {
+  $("points").addEventListener(
+    type,
+    (event) => event.target.dataset.action && handler(+event.target.dataset.action, event),
+  );
+}
+
+listen("pointerover", (action, event) => event.pointerType === "mouse" && aim(action));
+listen("pointerout", (_, event) => event.pointerType === "mouse" && aim(null));
+listen("pointerdown", (_, event) => (byFinger = event.pointerType === "touch"));
+listen("click", (action, { target }) => {
+  const unsure = byFinger && target.offsetWidth < FINGER && aimed !== action && target.classList.contains("playable");
+  return unsure ? aim(action) : choose(action);
+});
+// The whole board is one stop for the Tab key.
+listen("focusin", (action) => cells.forEach((cell, index) => (cell.tabIndex = index === action ? 0 : -1)));
+listen("keydown", (action, event) => {
+  const { size } = state.table.game,
+    within = (index) => Math.min(Math.max(index, 0), size - 1);
+  if (event.key in ARROWS) {
+    const [up, right] = ARROWS[event.key];
+    cells[within(Math.floor(action / size) + up) * size + within((action % size) + right)].focus();
+  } else if (event.key === "Enter" || event.key === " ") choose(action);
+  else return;
+  event.preventDefault();
+});
+subscribe(draw);
