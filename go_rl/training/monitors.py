@@ -1,6 +1,5 @@
 """What a run tells about itself: its games, their curves, its strength and its pictures."""
 
-import functools
 from collections import defaultdict
 from typing import Any
 
@@ -88,7 +87,7 @@ class Showcase:
         if not run.writes:
             return
         run.check_finite()
-        final = record and _final_state(resized(game, record.size), record)
+        final = [*record.states(resized(game, record.size))][-1] if record else None
         if self._network.config.policy:
             evaluator = self._yardstick.evaluator(self._network)
             opening = _policy(evaluator, game.initial_state())
@@ -121,7 +120,3 @@ def _policy(evaluator: Evaluator, state: State) -> np.ndarray:
     legal = batch.legal_mask()
     logits = np.where(batch.sensible_mask(legal), evaluator(batch.planes(legal)).logits, -np.inf)[0]
     return torch.tensor(logits).softmax(dim=0).numpy()
-
-
-def _final_state(game: Game, record: Record) -> State:
-    return functools.reduce(State.play, record.moves[:, 1].tolist(), game.start(record.komi))

@@ -38,7 +38,7 @@ class _Board:
     def __init__(self, game: Game, caption: str) -> None:
         size = self._size = game.size
         self._cell = _FINENESS * max(30, 440 // (size + 2))
-        self._image = Image.new("RGB", ((size + 1) * self._cell * 21 // 20, (size + 2) * self._cell), _WOOD)
+        self._image = Image.new("RGB", ((size + 1) * self._cell, (size + 2) * self._cell), _WOOD)
         self._draw, self._font = ImageDraw.Draw(self._image, "RGBA"), ImageFont.load_default(0.38 * self._cell)
         # Go's stones stand on the lines, and other games' between them.
         low, high = (0, size - 1) if isinstance(game, Go) else (-0.5, size - 0.5)
@@ -69,4 +69,4 @@ class _Board:
         return self._image.reduce(_FINENESS)
 
     def _place(self, row: float, column: float) -> tuple[float, float]:
-        return (column + 1.2) * self._cell, (self._size + 0.5 - row) * self._cell
+        return (column + 1.15) * self._cell, (self._size + 0.5 - row) * self._cell

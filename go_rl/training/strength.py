@@ -24,7 +24,7 @@ class Yardstick:
 
     def __init__(self, game: Game, device: torch.device) -> None:
         self._game, self._device = game, device
-        self._games = 256 if device.type == "cuda" else 32 if game.size <= 9 else 8
+        self._games = 256 if device.type == "cuda" else 40 if game.size <= 9 else 10
         self.elo = 0.0  # the last result, which picks the next opponent
 
     def rate(self, evaluator: Evaluator, rng: np.random.Generator) -> float:
