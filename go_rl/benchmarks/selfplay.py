@@ -103,6 +103,7 @@ def race(network: Network, config: Config, rivals: list[Hosts], seconds: float) 
 
 def measure_costs(network: Network, config: Config, one_actor: Hosts, seconds: float) -> Costs:
     trial, game = play(network, config, one_actor, seconds), network.game
+    tending = max(0, trial.tending / trial.seconds - _idle_share(seconds / 8))
     records, replay = merge(trial.harvests).records, Replay(game, config.selfplay)
     replay.add(records)  # This loads the kernels.
     positions = replay.positions_added / len(records)
@@ -112,8 +113,15 @@ def measure_costs(network: Network, config: Config, one_actor: Hosts, seconds: f
     replay.add(records)
     intake = len(records) / max(time.process_time() - started, 1e-6)
     game_bytes, weight_bytes = len(pickle.dumps(records)) / len(records), len(pickle.dumps(weights_of(network)))
-    samples = _samples_a_second(Network(game, config.network), config, replay, seconds / 3)
-    return Costs(trial.games, positions, game_bytes, weight_bytes, trial.tending / trial.seconds, intake, samples)
+    samples = _samples_a_second(Network(game, config.network), config, replay, seconds / 8)
+    return Costs(trial.games, positions, game_bytes, weight_bytes, tending, intake, samples)
+
+
+def _idle_share(seconds: float) -> float:
+    """Of a core. Ray's own threads take it however many actors there are."""
+    used = time.process_time()
+    time.sleep(seconds)
+    return (time.process_time() - used) / seconds
 
 
 def _samples_a_second(network: Network, config: Config, replay: Replay, seconds: float) -> float:

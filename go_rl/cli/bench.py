@@ -13,20 +13,23 @@ if TYPE_CHECKING:
     from go_rl.training.actor_pool import Hosts
     from go_rl.training.config import Config
 
-_PARTS = ("search", "selfplay", "capacity")
+_PARTS = ("search", "selfplay", "ray", "capacity")
 
 
 def add_commands(commands: arguments.Commands) -> None:
     parser = arguments.add_command(commands, "bench", bench)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(_PARTS)} (default: all)")
-    parser.add_argument("--game", default="go", help="for selfplay and capacity (default: 9x9 Go)")
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(_PARTS)} (default: all; ray only with --ray)"
+    )
+    parser.add_argument("--game", default="go", help="for all parts but search (default: 9x9 Go)")
     arguments.add_settings(parser)
     add_actors(parser)
 
 
 def bench(options: Namespace) -> None:
     """Measure the speed of search and self-play, and how many actors a learner can serve."""
-    parts = options.parts or _PARTS
+    parts = options.parts or [part for part in _PARTS if part != "ray" or options.ray]
+    ray = options.ray or ("local" if "ray" in parts else None)
     if strange := [part for part in parts if part not in _PARTS]:
         raise unknown("part", strange[0], _PARTS)
     import torch
@@ -45,18 +48,18 @@ def bench(options: Namespace) -> None:
     config = override(default_config("self-play", game, DEFAULT_MINUTES, device, from_nothing=False), settings)
     torch.manual_seed(0)
     network = Network(game, config.network).eval()
-    print(describe(device))
-    if "search" in parts:
-        _search()
-    if "selfplay" in parts:
-        _selfplay(network, config, local_hosts(options.actors or default_actors(device), device))
     with contextlib.ExitStack() as stack:
-        one_actor = local = local_hosts(1, device)
-        if options.ray:
-            one_actor = stack.enter_context(ray_hosts(options.ray, 1, device, config.selfplay.threads))
+        local = local_hosts(1, device)
+        one_actor = stack.enter_context(ray_hosts(ray, 1, device, config.selfplay.threads)) if ray else local
+        print(describe(device))
+        if "search" in parts:
+            _search()
+        if "selfplay" in parts:
+            _selfplay(network, config, local_hosts(options.actors or default_actors(device), device))
+        if "ray" in parts:
             _race(network, config, local, one_actor)
         if "capacity" in parts:
-            _capacity(network, config, one_actor, "Ray" if options.ray else "local")
+            _capacity(network, config, one_actor, "Ray" if ray else "local")
 
 
 def _row(label: str, number: float, remark: str = "") -> None:
@@ -85,7 +88,7 @@ def _selfplay(network: "Network", config: "Config", hosts: "Hosts") -> None:
 def _race(network: "Network", config: "Config", local: "Hosts", on_ray: "Hosts") -> None:
     from go_rl.benchmarks.selfplay import race
 
-    print("\n--ray: one actor of each kind, side by side", flush=True)
+    print("\nray: one actor of each kind, side by side", flush=True)
     here, there = race(network, config, [local, on_ray], seconds=30)
     _row("local, games a minute", 60 * here.games)
     shares = (
@@ -98,7 +101,7 @@ def _capacity(network: "Network", config: "Config", one_actor: "Hosts", kind: st
     from go_rl.benchmarks.selfplay import measure_costs
 
     print(f"\ncapacity: one {kind} actor, and a learner on one thread", flush=True)
-    costs = measure_costs(network, config, one_actor, seconds=12)
+    costs = measure_costs(network, config, one_actor, seconds=30)
     _row("games a second from the actor", costs.games)
     _row("positions in a game", costs.positions)
     _row("bytes in a game", costs.game_bytes)
