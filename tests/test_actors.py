@@ -1,5 +1,7 @@
 import contextlib
 import multiprocessing
+import subprocess
+import sys
 import time
 from concurrent.futures import BrokenExecutor, Future
 
@@ -29,7 +31,7 @@ class Puppets:
     def start(self):
         self.started.append(rounds := [])
 
-        def submit(function, game, config, seed, weights):
+        def submit(function, game, config, seed, weights, seconds):
             rounds.append((Future(), seed, weights))
             return rounds[-1][0]
 
@@ -94,6 +96,12 @@ def test_a_worker_that_dies_halfway_through_its_answer_is_noticed():
         time.sleep(0.5)
         next(iter(pool._processes.values())).kill()
         assert isinstance(large.exception(timeout=60), BrokenExecutor | None)
+
+
+def test_a_worker_does_not_run_the_users_script_again(tmp_path):
+    script = "from go_rl.common.processes import workers\nwith workers(1) as pool: print(pool.submit(abs, -3).result())"
+    (tmp_path / "script.py").write_text(script)
+    assert subprocess.check_output([sys.executable, tmp_path / "script.py"], text=True) == "3\n"
 
 
 @pytest.mark.slow

@@ -24,8 +24,8 @@ from runs import (
 )
 
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training import folder
 from go_rl.training import run as run_module
+from go_rl.training import tidying
 
 KILLS = int(os.environ.get("GO_RL_KILLS", 2))
 HASTY = """
@@ -156,10 +156,10 @@ def test_snapshots_stay_few_and_evenly_spread(tmp_path):
     (tmp_path / "snapshots" / "my-best.pt").touch()
     for step in range(1, 201):
         (tmp_path / "snapshots" / f"step-{step:08}.pt").touch()
-        folder.thin_snapshots(tmp_path)
+        tidying.thin_snapshots(tmp_path)
     steps = sorted(int(path.stem[5:]) for path in tmp_path.glob("snapshots/step-*"))
-    assert (len(steps), steps[0], steps[-1]) == (folder.SNAPSHOTS, 1, 200)
-    assert np.diff(steps).max() <= 2 * 200 / folder.SNAPSHOTS
+    assert (len(steps), steps[0], steps[-1]) == (tidying.SNAPSHOTS, 1, 200)
+    assert np.diff(steps).max() <= 2 * 200 / tidying.SNAPSHOTS
     assert (tmp_path / "snapshots" / "my-best.pt").exists()
 
 
@@ -167,5 +167,5 @@ def test_the_oldest_games_make_room(tmp_path):
     for name in ("small-games/000001.sgf", "games/000002.sgf", "games/000003.sgf", "games/000004.sgf", "games/my.sgf"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(bytes(400))
-    folder.drop_oldest_games(tmp_path, megabytes=0.001)
+    tidying.drop_oldest_games(tmp_path, megabytes=0.001)
     assert {path.stem for path in tmp_path.rglob("*.sgf")} == {"000003", "000004", "my"}

@@ -11,12 +11,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-import filelock
 import numpy as np
 
 from go_rl.arena.entrants import Entrant
 from go_rl.arena.tables import Fixture, Rules
 from go_rl.common.errors import InputError
+from go_rl.common.folders import held
 from go_rl.records.record import Record, Result
 
 VERSION = 1
@@ -99,12 +99,5 @@ def open_journal(folder: Path | None, rules: Rules) -> Iterator[Journal]:
     if folder is None:
         yield Journal(io.BytesIO(), Path(), rules)
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    if not (folder / _FILE).exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise InputError(f"{folder} is not empty and holds no tournament to resume: choose another --run")
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another command") from None
-    with lock, (folder / _FILE).open("a+b") as file:
+    with held(folder, "tournament", _FILE), (folder / _FILE).open("a+b") as file:
         yield Journal(file, folder, rules)

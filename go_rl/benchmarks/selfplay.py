@@ -17,7 +17,7 @@ from go_rl.nets.onnx_backend import sample_planes
 from go_rl.records.sgf import write_record
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.actor import Harvest, merge, weights_of
-from go_rl.training.actor_pool import ActorPool, Hosts
+from go_rl.training.actor_pool import ActorPool, Hosts, round_seconds
 from go_rl.training.config import Config
 from go_rl.training.learner import Learner
 from go_rl.training.replay import Replay
@@ -46,13 +46,13 @@ class Costs(NamedTuple):
     positions: float  # to learn from, in a game
     game_bytes: float
     weight_bytes: int
-    tending: float  # the share of the learner's time that an actor takes, whatever it plays
+    tending: float  # the learner's seconds for each round, whatever was played in it
     intake: float  # games a second that the learner can write as SGF and add to its window
     samples: float  # a second
 
     def busy(self, actors: int) -> float:
         """The share of the learner's time that is not left for learning."""
-        return actors * (self.tending + self.games / self.intake)
+        return actors * (self.tending / round_seconds(actors) + self.games / self.intake)
 
     def reuse(self, actors: int) -> float:
         """How often the learner can use each position."""
@@ -103,7 +103,8 @@ def race(network: Network, config: Config, rivals: list[Hosts], seconds: float) 
 
 def measure_costs(network: Network, config: Config, one_actor: Hosts, seconds: float) -> Costs:
     trial, game = play(network, config, one_actor, seconds), network.game
-    tending = max(0, trial.tending / trial.seconds - _idle_share(seconds / 8))
+    rounds = sum(harvest.evaluations > 0 for harvest in trial.harvests)
+    tending = max(0, trial.tending - trial.seconds * _idle_share(seconds / 8)) / rounds
     records, replay = merge(trial.harvests).records, Replay(game, config.selfplay)
     replay.add(records)  # This loads the kernels.
     positions = replay.positions_added / len(records)

@@ -106,7 +106,7 @@ def _capacity(network: "Network", config: "Config", one_actor: "Hosts", kind: st
     _row("positions in a game", costs.positions)
     _row("bytes in a game", costs.game_bytes)
     _row("bytes in a set of weights", costs.weight_bytes)
-    _row("learner's milliseconds a second for the actor", 1000 * costs.tending)
+    _row("learner's milliseconds for each round", 1000 * costs.tending)
     _row("games a second that the learner can take in", costs.intake)
     _row("samples a second that it can learn", costs.samples)
     _row(f"actors for each learner at reuse {config.selfplay.reuse:g}", costs.actors(config.selfplay.reuse), "computed")

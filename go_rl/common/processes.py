@@ -4,10 +4,14 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from types import ModuleType
 from typing import Any
+
+_LAUNCHING = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -24,8 +28,13 @@ def workers(count: int, abandon: bool = False) -> Iterator[ProcessPoolExecutor]:
     """On leaving, waiting tasks are dropped, and those under way are awaited or else abandoned."""
     # Forking is unsafe once torch has threads.
     pool: Any = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent)
-    with handling(signal.SIGINT, signal.SIG_IGN):  # Workers inherit this, from their first moment.
-        pool._launch_processes()
+    with _LAUNCHING, handling(signal.SIGINT, signal.SIG_IGN):  # Workers inherit this, from their first moment.
+        # Workers would run the user's script again, and need nothing from it.
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            pool._launch_processes()
+        finally:
+            sys.modules["__main__"] = script
     processes = list(pool._processes.values())
     # While we hold this end of the pipe too, the pool waits for ever for the rest of a dead worker's result.
     pool._result_queue._writer.close()

@@ -47,14 +47,19 @@ def local_hosts(actors: int, device: torch.device) -> Hosts:
     return Hosts(actors, str(device), actors, start)
 
 
+def round_seconds(actors: int) -> float:
+    """Every round costs the learner a little, so many actors play longer ones."""
+    return min(ROUND_SECONDS * max(1, actors / 32), 10)
+
+
 @lru_cache(maxsize=1)
 def _actor(game: Game, config: Config, seed: tuple[int, ...]) -> Actor:
     torch.set_num_threads(1)
     return Actor(game, config, np.random.SeedSequence([*seed, game.size]))
 
 
-def _play(game: Game, config: Config, seed: tuple[int, ...], weights: Weights | None) -> Harvest:
-    return _actor(game, config, seed).play(weights, ROUND_SECONDS)
+def _play(game: Game, config: Config, seed: tuple[int, ...], weights: Weights | None, seconds: float) -> Harvest:
+    return _actor(game, config, seed).play(weights, seconds)
 
 
 class _Post:
@@ -110,7 +115,8 @@ class ActorPool:
     def _ask(self, post: _Post) -> None:
         while len(post.rounds) < _ROUNDS_AHEAD:
             weights, post.up_to_date = None if post.up_to_date else self._weights, True
-            post.rounds.append((post.submit(_play, self.game, self._config, post.seed, weights), time.monotonic()))
+            future = post.submit(_play, self.game, self._config, post.seed, weights, round_seconds(len(self._posts)))
+            post.rounds.append((future, time.monotonic()))
 
     def _replace(self, index: int, error: Exception) -> None:
         if isinstance(error, InputError):  # Another actor would do no better.

@@ -12,11 +12,11 @@ from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.actor import Harvest
-from go_rl.training.folder import drop_oldest_games
 from go_rl.training.pictures import draw_game, draw_policy
 from go_rl.training.replay import Replay, resized
 from go_rl.training.run import Run
 from go_rl.training.strength import Yardstick
+from go_rl.training.tidying import drop_oldest_games
 
 
 class Journal:

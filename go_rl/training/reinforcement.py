@@ -28,6 +28,7 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
         learner, config, on_cpu = run.learner, run.config, run.learner.device.type == "cpu"
         rng = np.random.default_rng([run.seed, run.sittings])
         replay, journal, showcase = Replay(game, config.selfplay), Journal(run, game), Showcase(run)
+        starting = learner.steps == 0  # The first network is rated while the actors start.
 
         with _actors(run, actors, ray) as pool, run.sitting(replay=replay, journal=journal, showcase=showcase):
             while run.going:
@@ -43,8 +44,9 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
                 _train(run, replay, rng)
                 if run.due("curves", 10) or not run.going:
                     journal.log(replay)
-                if run.milestone("showcase") or run.progress >= 1:
+                if run.milestone("showcase") or run.progress >= 1 or starting:
                     showcase.log(journal.newest)
+                    starting = False
                 run.tick()
 
 

@@ -13,6 +13,7 @@ import torch
 from tqdm import tqdm
 
 from go_rl.common.errors import InputError
+from go_rl.common.folders import held
 from go_rl.common.processes import handling
 from go_rl.common.settings import as_table, override
 from go_rl.games import Game, stored_game
@@ -22,8 +23,8 @@ from go_rl.training import ranks
 from go_rl.training.config import Config, Kind, default_config, device_of
 from go_rl.training.curves import Curves, say
 from go_rl.training.dataset import Samples
-from go_rl.training.folder import held, remove_leftovers, thin_snapshots
 from go_rl.training.learner import Learner
+from go_rl.training.tidying import remove_leftovers, thin_snapshots
 
 VERSION = 1
 DEFAULT_MINUTES = 10.0
@@ -252,5 +253,5 @@ def open_run(request: Request, kind: Kind, data: list[str]) -> Iterator[Run]:
     override(Config(), request.settings)  # A misspelt key is reported before any slow work.
     ranks.join()
     with contextlib.ExitStack() as stack:
-        ranks.first(lambda: stack.enter_context(held(request.folder)))
+        ranks.first(lambda: stack.enter_context(held(request.folder, "run", "state.pt")))
         yield Run(request, kind, data)

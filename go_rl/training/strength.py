@@ -29,7 +29,7 @@ class Yardstick:
 
     def rate(self, evaluator: Evaluator, rng: np.random.Generator) -> float:
         """After a lopsided match, which says little, it tries a better matched opponent."""
-        for _ in range(2 if self.elo else 4):
+        for _ in range(3):
             share = self._nearest()
             tally = play_networks(self._game, evaluator, self.opponent(share, rng), self._games, 0, rng)
             self.elo = OPPONENTS[share] + elo_difference(tally)

@@ -1,37 +1,9 @@
-"""Keeping a run's folder: one command at a time, no leftovers, and a bounded size."""
+"""Keeping a run's folder free of leftovers, and bounded in size."""
 
-import contextlib
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-
-from go_rl.common.errors import InputError
-
 SNAPSHOTS = 20
-_BEFORE_FIRST_SAVE = {".lock", "state.pt.partial"}
-
-
-@contextlib.contextmanager
-def held(folder: Path) -> Iterator[None]:
-    """Raises InputError if the folder is busy, or holds something that is not a run."""
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    names = {path.name for path in folder.iterdir()}
-    if "state.pt" not in names and names - _BEFORE_FIRST_SAVE:
-        raise InputError(f"{folder} is not empty and holds no run to resume: choose another --run")
-    try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{folder} is in use by another command") from None
-    try:
-        with lock:
-            yield
-    finally:
-        if is_new and {path.name for path in folder.iterdir()} <= {".lock"}:
-            (folder / ".lock").unlink(missing_ok=True)
-            folder.rmdir()
 
 
 def remove_leftovers(folder: Path) -> None:
