@@ -78,7 +78,7 @@ def _lessons(learner: Learner, games: int, rival: Agent | None, rng: np.random.G
 
 def _practise(learner: Learner, count: int, rival: Agent | None, rng: np.random.Generator) -> Played:
     """Games in which the learner also tries random moves. A rival plays one, and starts every other time."""
-    game, turns = learner.game, []
+    game, turns = learner.game, list[tuple[np.ndarray, ...]]()
     batch, state, resigned = game.batch(count), game.initial_state(), False
     # Wild players show it the whole game, and careful ones what good play leads to.
     wildness = rng.random((count, 2))
