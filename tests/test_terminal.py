@@ -74,7 +74,7 @@ def test_a_flag_falls(play, monkeypatch):
     ticks = itertools.count(step=40)
     monkeypatch.setattr(time, "monotonic", lambda: next(ticks))
     output = play("e5,f5,g5", "--clock", "70+5")
-    assert "Black (X), 1:10 left> " in output and "Black (X), 0:35 left> " in output
+    assert "You have 1:10 left." in output and "You have 0:35 left." in output
     assert "White wins on time." in output
 
 

@@ -36,7 +36,7 @@ def show_end(record: Record, game: Game) -> None:
     assert result
     _show(state)
     if result.ending == "count":
-        print(f"{status(state)}.")
+        print(f"{status(state)}." if state.is_terminal else f"The game has reached the limit of moves: {result}.")
     else:
         winner = player_name(state, result.winner or 0)
         print(f"{winner} wins {'on' if result.ending == 'time' else 'by'} {result.ending}. {record.comment}".strip())
@@ -54,11 +54,12 @@ class HumanAgent:
             leader = player_name(state, int(state.score < 0))
             count = f"{leader} wins by {abs(state.score):g}" if state.score else "a draw"
             print(f"If you pass too, all stones count as they stand, dead or not: {count}.")
+        if time_limit is not None:
+            print("You have {}:{:02} left.".format(*divmod(int(time_limit), 60)))
         mark = f" ({'XO'[state.to_play]})" if isinstance(state.game, Go) else ""
-        clock = "" if time_limit is None else ", {}:{:02} left".format(*divmod(int(time_limit), 60))
         while True:
             try:
-                action = self._understand(input(f"{player_name(state, state.to_play)}{mark}{clock}> "), state)
+                action = self._understand(input(f"{player_name(state, state.to_play)}{mark}> "), state)
                 state.play(action)
             except EOFError:
                 print()

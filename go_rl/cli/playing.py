@@ -43,7 +43,7 @@ def gtp(options: Namespace) -> None:
     from go_rl.frontends.gtp import GtpServer
     from go_rl.games import Go, load_game
 
-    if options.agent == "human":
+    if options.agent.rstrip(":") == "human":
         raise InputError("GTP takes the terminal, so human cannot be its agent: try go-rl play")
     with (
         open(os.dup(1), "w", encoding="utf-8", errors="replace", newline="\n") as replies,
