@@ -57,7 +57,9 @@ def launch(tmp_path_factory, games_file):
         place = ["--master-addr=127.0.0.1", f"--master-port={free.getsockname()[1]}", "--local-addr=127.0.0.1"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *place]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    with started([*torchrun, __file__, json.dumps(commands), root], root / "log", env=environment) as process:
+    with started(
+        [*torchrun, "--", __file__, json.dumps(commands), "--run", root], root / "log", env=environment
+    ) as process:
         wait_until(lambda: process.poll() is not None or has_learned_past(root / "0" / "self-play", 20))
         assert process.poll() is None, (root / "log").read_text()
         process.send_signal(signal.SIGINT)
@@ -87,5 +89,5 @@ def test_only_the_first_rank_writes(launch):
 
 
 if __name__ == "__main__":
-    rank, root = os.environ["RANK"], Path(sys.argv[2])
+    rank, root = os.environ["RANK"], Path(sys.argv[3])
     torch.save(run_commands(json.loads(sys.argv[1]), root / rank), root / f"notes-{rank}.pt")

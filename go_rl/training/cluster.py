@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import os
+import socket
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -69,15 +70,16 @@ def _knock(address: str) -> None:
     """Ray itself would keep trying for minutes."""
     import grpc  # which comes with TensorBoard
 
-    if "/" in address or not address.rpartition(":")[2].isdigit():
+    host, _, port = address.rpartition(":")
+    if "/" in host or not host or not port.isdecimal() or int(port) > 65535:
         raise InputError(f"--ray takes local, or the HOST:PORT of a cluster's head, not {address!r}")
-    if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
-        return
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-        try:
-            grpc.channel_ready_future(channel).result(_ANSWER_SECONDS)
-        except grpc.FutureTimeoutError:
-            raise InputError(f"no Ray cluster answers at {address}") from None
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _ANSWER_SECONDS).close()
+        if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):  # Something else may listen there.
+            with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
+                grpc.channel_ready_future(channel).result(_ANSWER_SECONDS)
+    except (OSError, UnicodeError, grpc.FutureTimeoutError):
+        raise InputError(f"no Ray cluster answers at {address}") from None
 
 
 def _hosts(ray: Any, actors: int | None, device: torch.device, threads: int) -> Hosts:
