@@ -7,7 +7,7 @@ import socket
 import sys
 
 import pytest
-from runs import (
+from run_helpers import (
     TICTACTOE,
     TINY,
     assert_unbeatable_only_when_trained,

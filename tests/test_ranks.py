@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from runs import TINY, has_learned_past, started, steps_of, wait_until
+from run_helpers import TINY, has_learned_past, started, steps_of, wait_until
 
 from go_rl.cli import main
 from go_rl.training import learner

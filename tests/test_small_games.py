@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import play
-from runs import TINY
+from run_helpers import TINY
 
 from go_rl import PlainGame, load_agent, load_game
 from go_rl.agents.small.flatmc import SAFE_PLAYOUTS

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from runs import (
+from run_helpers import (
     TINY,
     curves,
     has_learned_past,

@@ -7,7 +7,7 @@ import filelock
 import pytest
 import torch
 from helpers import random_records
-from runs import ON_CPU, TICTACTOE, TINY, assert_unbeatable_only_when_trained, curves, events, same_weights
+from run_helpers import ON_CPU, TICTACTOE, TINY, assert_unbeatable_only_when_trained, curves, events, same_weights
 
 from go_rl import load_game
 from go_rl.common.settings import as_table, override, read_config
