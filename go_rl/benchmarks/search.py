@@ -7,33 +7,23 @@ Alpha-beta: both search the same positions to depth 3 on the difference in stone
 OpenSpiel's search is Python over C++ rules, and counts stones in the board's text, its quickest way.
 """
 
-import importlib.util
-import time
-from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+import importlib
+from typing import Any, cast
 
 import numpy as np
 
 from go_rl.agents import load_agent
 from go_rl.agents.classic import SearchAgent
+from go_rl.benchmarks.timing import Row, installed, rates
 from go_rl.games import Go, State
 
 SIMULATIONS, DEPTH = 5000, 3
 POSITIONS, MOVES = 12, 30  # Mid-game positions are this many random moves from the empty board.
 
 
-class Row(NamedTuple):
-    label: str
-    rate: float
-    peer: str
-    peer_rate: float | None  # None if OpenSpiel is not installed
-
-
-def search_rates(rounds: int = 3) -> list[Row]:
-    """Each rate is for a second of processor time, in the quickest of `rounds` turns that the two sides take."""
-    game, peer = Go(), None
-    if importlib.util.find_spec("pyspiel"):
-        peer = _OpenSpiel(game)
+def search_rates() -> list[Row]:
+    game = Go()
+    peer = _OpenSpiel(game) if installed("pyspiel") else None
     uct = load_agent(f"uct:playouts={SIMULATIONS}", game, seed=0)
     alphabeta = cast(SearchAgent, load_agent(f"alphabeta:depth={DEPTH},heuristic=stones", game, seed=0))
     states = _middle_games(game)
@@ -43,23 +33,12 @@ def search_rates(rounds: int = 3) -> list[Row]:
 
     if peer and peer.alphabeta(states) != our_values():
         raise RuntimeError("OpenSpiel's alpha-beta and ours disagree on a value")
-    simulations = _rates(SIMULATIONS, rounds, lambda: uct.get_move(game.initial_state()), peer and peer.mcts)
-    searches = _rates(POSITIONS, rounds, our_values, peer and (lambda: peer.alphabeta(states)))
+    simulations = rates(SIMULATIONS, lambda: uct.get_move(game.initial_state()), peer.mcts if peer else None)
+    searches = rates(POSITIONS, our_values, (lambda: peer.alphabeta(states)) if peer else None)
     return [
         Row("UCT, simulations a second", simulations[0], "OpenSpiel's C++ MCTS", simulations[1]),
         Row(f"alpha-beta, searches to depth {DEPTH} a second", searches[0], "OpenSpiel's Python", searches[1]),
     ]
-
-
-def _rates(work: int, rounds: int, ours: Callable[[], object], theirs: Any) -> tuple[float, float | None]:
-    seconds = np.min([[_seconds(side) for side in (ours, theirs) if side] for _ in range(rounds)], axis=0)
-    return float(work / seconds[0]), float(work / seconds[1]) if theirs else None
-
-
-def _seconds(task: Callable[[], object]) -> float:
-    started = time.process_time()
-    task()
-    return time.process_time() - started
 
 
 def _middle_games(game: Go) -> list[State]:

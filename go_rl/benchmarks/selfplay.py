@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from go_rl.benchmarks import jax_peers
+from go_rl.benchmarks.timing import Row, installed
 from go_rl.nets.hardware import find_device
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import Network
@@ -93,6 +95,22 @@ def play(network: Network, config: Config, hosts: Hosts, seconds: float, publish
                 pool.publish(network.game, weights_of(network))
             harvests.append(pool.collect(patience=1))
         return Trial(harvests, passed, time.process_time() - used)
+
+
+def beside_mctx(network: Network, config: Config, rate: float) -> Row | None:
+    """Given one core's evaluations a second. None where mctx cannot do the same work."""
+    search, game = config.search, network.game
+    if (game.kind, game.size, search.rule, find_device(config.device).type) != ("go", 9, "gumbel", "cpu"):
+        return None
+    work = (
+        config.network.blocks,
+        config.network.channels,
+        config.selfplay.games,
+        search.simulations,
+        search.candidates,
+    )
+    theirs = jax_peers.on_one_core(jax_peers.selfplay_rate, *work) if installed("pgx", "mctx") else None
+    return Row("the same, on each core", rate, "pgx with mctx", theirs)
 
 
 def race(network: Network, config: Config, rivals: list[Hosts], seconds: float) -> list[Trial]:

@@ -9,11 +9,12 @@ from go_rl.cli.training import add_actors
 from go_rl.common.errors import unknown
 
 if TYPE_CHECKING:
+    from go_rl.benchmarks.timing import Row
     from go_rl.nets.model import Network
     from go_rl.training.actor_pool import Hosts
     from go_rl.training.config import Config
 
-_PARTS = ("search", "selfplay", "ray", "capacity")
+_PARTS = ("rules", "search", "inference", "training", "records", "selfplay", "ray", "capacity")
 
 
 def add_commands(commands: arguments.Commands) -> None:
@@ -21,13 +22,13 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"{', '.join(_PARTS)} (default: all; ray only with --ray)"
     )
-    parser.add_argument("--game", default="go", help="for all parts but search (default: 9x9 Go)")
+    parser.add_argument("--game", default="go", help="for selfplay, ray and capacity (default: 9x9 Go)")
     arguments.add_settings(parser)
     add_actors(parser)
 
 
 def bench(options: Namespace) -> None:
-    """Measure the speed of search and self-play, and how many actors a learner can serve."""
+    """Measure the speed of each part of the pipeline, beside its peers."""
     parts = options.parts or [part for part in _PARTS if part != "ray" or options.ray]
     ray = options.ray or ("local" if "ray" in parts else None)
     if strange := [part for part in parts if part not in _PARTS]:
@@ -52,8 +53,7 @@ def bench(options: Namespace) -> None:
         local = local_hosts(1, device)
         one_actor = stack.enter_context(ray_hosts(ray, 1, device, config.selfplay.threads)) if ray else local
         print(describe(device))
-        if "search" in parts:
-            _search()
+        _on_one_core(parts)
         if "selfplay" in parts:
             _selfplay(network, config, local_hosts(options.actors or default_actors(device), device))
         if "ray" in parts:
@@ -66,16 +66,29 @@ def _row(label: str, number: float, remark: str = "") -> None:
     print(f"  {label:48}{number:12,.{0 if number >= 100 else 1}f}  {remark}".rstrip(), flush=True)
 
 
-def _search() -> None:
-    from go_rl.benchmarks.search import search_rates
+def _compared(row: "Row") -> None:
+    ratio = f"{row.rate / row.peer_rate:.1f} times {row.peer}" if row.peer_rate else f"(not installed: {row.peer})"
+    _row(row.label, row.rate, ratio if row.peer else "")
 
-    print("\nsearch: 9x9 Go on one core", flush=True)
-    for label, rate, peer, peer_rate in search_rates():
-        _row(label, rate, f"{rate / peer_rate:.1f} times {peer}" if peer_rate else "(open_spiel is not installed)")
+
+def _on_one_core(parts: list[str]) -> None:
+    from go_rl.benchmarks import learning, rules, search
+
+    measures = {
+        "rules": rules.rules_rates,
+        "search": search.search_rates,
+        "inference": learning.inference_rates,
+        "training": learning.training_rates,
+        "records": learning.reading_rates,
+    }
+    for part in filter(parts.__contains__, measures):
+        print(f"\n{part}: 9x9 Go on one core", flush=True)
+        for row in measures[part]():
+            _compared(row)
 
 
 def _selfplay(network: "Network", config: "Config", hosts: "Hosts") -> None:
-    from go_rl.benchmarks.selfplay import forward_rate, play
+    from go_rl.benchmarks.selfplay import beside_mctx, forward_rate, play
 
     print(f"\nselfplay: {network.game}, a {config.network} network, {config.search.simulations} simulations, ", end="")
     print(f"{hosts.actors} x {config.selfplay.threads} threads of {config.selfplay.games} games", flush=True)
@@ -83,6 +96,8 @@ def _selfplay(network: "Network", config: "Config", hosts: "Hosts") -> None:
     _row("bare forward pass, evaluations a second", bare)
     playing = play(network, config, hosts, seconds=8).evaluations
     _row("self-play, evaluations a second", playing, f"{playing / bare:.0%}")
+    if row := beside_mctx(network, config, playing / (hosts.actors * config.selfplay.threads)):
+        _compared(row)
 
 
 def _race(network: "Network", config: "Config", local: "Hosts", on_ray: "Hosts") -> None:

@@ -1,0 +1,66 @@
+"""The speed of networks and of reading records, on one core."""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import torch
+from sgfmill import sgf
+
+from go_rl.benchmarks.timing import Row, rates
+from go_rl.games import Go
+from go_rl.nets.model import Network, NetworkConfig
+from go_rl.nets.onnx_backend import OnnxEvaluator, sample_planes
+from go_rl.nets.torch_backend import TorchEvaluator
+from go_rl.records.record import Record
+from go_rl.records.sgf import read_sgf, write_record
+from go_rl.records.sources import read_games
+from go_rl.training.dataset import Dataset
+from go_rl.training.learner import Learner, LearnerConfig
+from go_rl.training.supervised import PACKAGED_GAMES
+
+SIZES = (NetworkConfig(3, 32), NetworkConfig(4, 48), NetworkConfig(6, 64))
+
+
+def inference_rates() -> Iterator[Row]:
+    torch.set_num_threads(1)
+    planes = sample_planes(Go())
+    for size in SIZES:
+        network = Network(Go(), size).eval()
+        evaluators = (TorchEvaluator(network), OnnxEvaluator(network, int8=False), OnnxEvaluator(network))
+        plain, exact, int8 = rates(len(planes), *(partial(each, planes) for each in evaluators), rounds=5)
+        yield Row(f"{size}, torch, evaluations a second", plain)
+        yield Row(f"{size}, ONNX Runtime", exact, "torch", plain)
+        yield Row(f"{size}, ONNX Runtime in int8", int8, "torch", plain)
+
+
+def training_rates() -> Iterator[Row]:
+    """With the building of each batch."""
+    torch.set_num_threads(1)
+    dataset, config, rng = Dataset(Go()), LearnerConfig(), np.random.default_rng(0)
+    dataset.add(_packaged(200))
+
+    def step(learner: Learner) -> None:
+        learner.step(next(learner.batches([(dataset, rng.integers(len(dataset), size=config.batch_size))])), 0)
+
+    learners = [Learner(Network(Go(), size), config, torch.device("cpu")) for size in SIZES]
+    for size, rate in zip(
+        SIZES, rates(config.batch_size, *(partial(step, each) for each in learners), rounds=6), strict=True
+    ):
+        yield Row(f"{size}, samples a second", rate)
+
+
+def reading_rates() -> list[Row]:
+    """From SGF in memory to moves. Ours also replays each game to check it."""
+    texts = [write_record(record, Go()) for record in _packaged(1000)]
+    ours, theirs = rates(
+        len(texts),
+        lambda: [read_sgf(text) for text in texts],
+        lambda: [[node.get_move() for node in sgf.Sgf_game.from_bytes(text).main_sequence_iter()] for text in texts],
+    )
+    return [Row("games a second", ours, "sgfmill's own reader", theirs)]
+
+
+def _packaged(count: int) -> list[Record]:
+    return [entry.record for entry in itertools.islice(read_games([PACKAGED_GAMES]), count) if entry.record]
