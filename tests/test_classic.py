@@ -83,6 +83,17 @@ def test_alphabeta_equals_minimax_along_a_game(name, depth, rng):
         state = state.play(rng.choice(state.legal_actions()))
 
 
+@pytest.mark.parametrize(
+    ("moves", "rules", "depth"),
+    [("A1 A2 B1", "komi=1.5,suicide=true", 8), ("A2 pass B2 B1 A1 B1 A2 B2", "komi=-1.5", 11)],
+)
+def test_the_table_is_right_where_one_blind_to_superko_is_wrong(moves, rules, depth, monkeypatch):
+    state = play(moves, f"go:size=2,{rules}")
+    expected = assert_all_agree(state, depth)
+    monkeypatch.setattr(type(state.as_batch()), "past", lambda batch, row: None)
+    assert search(f"alphabeta:depth={depth},shuffle=false", state).value != expected
+
+
 def test_minimax_visits_all_of_tictactoe():
     result = search("minimax", play("", "tictactoe"))
     assert (result.value, result.nodes, result.depth) == (0, 549_946, 9)

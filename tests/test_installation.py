@@ -49,7 +49,7 @@ def test_the_wheel_trains_plays_and_serves(tmp_path):
     python(f"-m go_rl train-supervised --run records --config value-only {tiny}")
     python(f"-m go_rl train-selfplay --run zero --game tictactoe --config alphazero {tiny}")
     assert [(tmp_path / run / "latest.pt").exists() for run in ("records", "zero")] == [True, True]
-    assert "plays" in python("-m go_rl play", "e5\nquit\n")
+    assert "White played" in python("-m go_rl play", "e5\nquit\n")
 
     command = [sys.executable, "-m", "go_rl", "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **places) as server:

@@ -87,7 +87,7 @@ def test_self_play_is_killed_at_random_then_interrupted_and_goes_on_with_new_gam
     before, script = state_of(run), Path(__file__).parent.parent / "scripts/train_selfplay.py"
     lost = curves(run)["loss/value"][-1].step
     with started([sys.executable, script, *command[1:], "--run", run], log, start_new_session=True) as process:
-        wait_until(lambda: process.poll() is not None or has_learned_past(run, lost))
+        wait_until(lambda: process.poll() is not None or has_learned_past(run, lost + 300))  # some 80 games
         os.killpg(process.pid, signal.SIGINT)  # as a terminal does: to the actors too
         assert process.wait() == 130
     assert ("Traceback" in log.read_text(), "same command resumes" in log.read_text()) == (False, True)
