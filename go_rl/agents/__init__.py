@@ -3,18 +3,18 @@
 import contextlib
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from go_rl.agents import classic, engine, human, learners, neural
+from go_rl.agents import best, classic, engine, human, learners, neural
 from go_rl.agents.base import Agent
+from go_rl.agents.networks import game_of
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import blame, load_object
 from go_rl.common.settings import parse_name
-from go_rl.games import Game, load_game
+from go_rl.games import Game
 
-_NAMES = classic.NAMES | neural.NAMES | learners.NAMES | engine.NAMES | human.NAMES
+_NAMES = classic.NAMES | neural.NAMES | best.NAMES | learners.NAMES | engine.NAMES | human.NAMES
 
 
 def load_agent(name: str, game: Game, seed: int | None = None) -> Agent:
@@ -58,8 +58,4 @@ def open_agent(name: str, game: Game, seed: int | None = None) -> Iterator[Agent
 def native_game(name: str) -> Game:
     """The game for which the agent's own checkpoint was made; without one, 9x9 Go."""
     options = None if name.startswith(("gtp:", "python:")) else parse_name(name, "agent", _NAMES)
-    if checkpoint := getattr(options, "checkpoint", ""):
-        from go_rl.nets.checkpoint import load_checkpoint
-
-        return load_checkpoint(Path(checkpoint).expanduser()).game
-    return load_game()
+    return game_of(getattr(options, "checkpoint", ""))

@@ -29,7 +29,7 @@ class Clock(NamedTuple):
 
 
 class Resignation(Exception):
-    """Raised by `get_move` instead of a move. Only outside engines resign."""
+    """Raised by `get_move` instead of a move."""
 
 
 def require_unfinished(state: State) -> None:

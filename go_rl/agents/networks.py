@@ -25,6 +25,15 @@ def suits_shipped(game: Game) -> bool:
     return isinstance(game, Go) and game.size == 9
 
 
+def game_of(checkpoint: str) -> Game:
+    """The game for which a network was made."""
+    if not checkpoint:
+        return Go()
+    from go_rl.nets.checkpoint import load_checkpoint
+
+    return load_checkpoint(Path(checkpoint).expanduser()).game
+
+
 def load_evaluator(checkpoint: str, game: Game) -> Evaluator:
     return load_network(checkpoint, game)[0]
 

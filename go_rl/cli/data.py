@@ -18,6 +18,15 @@ def add_commands(commands: arguments.Commands) -> None:
     )
     arguments.add_json(parser)
 
+    add = arguments.add_command(commands, "book", book).add_argument
+    add("--data", type=Path, nargs="+", action="extend", required=True, metavar="PATH", help=arguments.RECORDS_HELP)
+    add("--file", type=Path, required=True, metavar="F", help="the new book")
+    add("--checkpoint", default="", metavar="F", help="the network that checks it (default: the shipped one)")
+    add("--game", help="the size and komi that it is for (default: those of the network)")
+    add("--moves", type=arguments.count, default=12, metavar="N", help="how far into a game it reaches (default: 12)")
+    add("--min-games", type=arguments.count, default=20, metavar="N", help="that reach a position (default: 20)")
+    add("--visits", type=arguments.count, default=3000, metavar="N", help="to check each position (default: 3000)")
+
     data = commands.add_parser("data", help="Work with game records.").add_subparsers(required=True, metavar="COMMAND")
     parser = arguments.add_command(data, "inspect", inspect_data)
     parser.add_argument("paths", type=Path, nargs="+", metavar="PATH", help=arguments.RECORDS_HELP)
@@ -28,6 +37,25 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--to", type=Path, default=Path("downloads"), metavar="DIR", help="(default: downloads)")
     add("--mirror", metavar="URL", help="a folder on another server that holds the same files")
     add("--timeout", type=arguments.positive, default=30, metavar="S", help="seconds of silence to bear (default: 30)")
+
+
+def book(options: Namespace) -> None:
+    """Build an opening book from records, and check it by search."""
+    from go_rl.agents.book_builder import build_book
+    from go_rl.agents.networks import game_of
+    from go_rl.agents.neural import PuctOptions
+    from go_rl.common.settings import override
+    from go_rl.games import Go, load_game
+
+    if options.file.exists() or not options.file.parent.is_dir():
+        raise InputError(f"{options.file} must be a new file, in a folder that exists")
+    game = load_game(options.game) if options.game else game_of(options.checkpoint)
+    if not isinstance(game, Go):
+        raise InputError(f"records are games of Go, not of {game.kind}")
+    checker = override(PuctOptions(), {"checkpoint": options.checkpoint, "visits": options.visits})
+    built = build_book(game, options.data, checker, options.moves, options.min_games)
+    built.save(options.file)
+    print(f"{options.file} has {len(built.moves):,} positions. Play it with best:book={options.file}")
 
 
 def download_data(options: Namespace) -> None:

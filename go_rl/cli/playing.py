@@ -11,14 +11,14 @@ _SIDES = {"black": 0, "white": 1, "x": 0, "o": 1}
 
 def add_commands(commands: arguments.Commands) -> None:
     add = arguments.add_command(commands, "play", play).add_argument
-    add("agent", nargs="?", metavar="AGENT", help="(default: puct on 9x9 Go, rave on other sizes, uct in other games)")
+    add("agent", nargs="?", metavar="AGENT", help="(default: best on 9x9 Go, rave on other sizes, uct in other games)")
     add("--game", help=f"{arguments.GAME_HELP} (default: that of the agent's network, or 9x9 Go)")
     add("--colour", "--color", type=str.lower, choices=_SIDES, default="black", help="yours (default: black, or x)")
     add("--handicap", type=arguments.whole, default=0, metavar="N", help="2 to 9 stones for Black")
     add("--clock", type=arguments.clock, metavar="300+5", help="seconds for each player, and more for each move")
 
     add = arguments.add_command(commands, "gtp", gtp).add_argument
-    add("agent", nargs="?", default="puct", metavar="AGENT", help="(default: puct)")
+    add("agent", nargs="?", default="best", metavar="AGENT", help="(default: best)")
     add("--game", help="the rules to start with (default: those of the agent's network, or 9x9 Go)")
 
 
@@ -29,7 +29,7 @@ def play(options: Namespace) -> None:
     from go_rl.frontends import terminal
     from go_rl.games import Go, load_game
 
-    game = load_game(options.game) if options.game else native_game(options.agent or "puct")
+    game = load_game(options.game) if options.game else native_game(options.agent or "best")
     if options.handicap and not isinstance(game, Go):
         raise InputError(f"a handicap is for Go, not {game.kind}")
     start = game.initial_state(options.handicap) if isinstance(game, Go) else game.initial_state()

@@ -12,7 +12,7 @@ from go_rl.games.drawing import player_name
 
 def default_opponent(game: Game) -> str:
     """The shipped network where it can play, and otherwise a search that needs none."""
-    return "puct" if suits_shipped(game) else "rave:seconds=1" if isinstance(game, Go) else "uct:seconds=1"
+    return "best" if suits_shipped(game) else "rave:seconds=1" if isinstance(game, Go) else "uct:seconds=1"
 
 
 def play(start: State, opponent_name: str, side: int, clock: Clock | None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from go_rl.games import Go, State
 from go_rl.games.drawing import draw_board, player_name, side_by_side
 from go_rl.search import tree_kernels as kernels
-from go_rl.search.tree import TreeSearch
+from go_rl.search.tree import ONLY_TREE, TreeSearch
 
 
 class Candidate(NamedTuple):
@@ -71,7 +71,7 @@ def read_tree(search: TreeSearch, state: State, ownership: np.ndarray) -> Analys
             line = (action, *_expected_line(forest, child))
             candidates.append(Candidate(action, prior, int(forest.visits[child]), *outlook(child, -1), line))
 
-    chosen = search.conclude(np.zeros(1, np.int64)).actions[0]
+    chosen = search.conclude(ONLY_TREE).actions[0]
     candidates.sort(key=lambda each: (each.action == chosen, each.visits, each.prior), reverse=True)
     child = forest.children[0, chosen]
     win_rate, lead = outlook(0, 1) if child == kernels.NONE else outlook(child, -1)

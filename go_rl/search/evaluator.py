@@ -1,6 +1,7 @@
 """What search asks of a network."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,20 @@ def in_random_symmetry(evaluator: Evaluator, game: Game, rng: np.random.Generato
         symmetry = game.symmetries[int(rng.integers(len(game.symmetries)))]
         turned = evaluator(turn_planes(planes, symmetry))
         return turned._replace(logits=turn(turned.logits, game.size, inverse(symmetry)))
+
+    return evaluate
+
+
+def on_threads(evaluator: Evaluator, threads: int) -> Evaluator:
+    """Shares each batch among threads, which end with it."""
+
+    def evaluate(planes: np.ndarray) -> Evaluation:
+        if (shares := min(threads, len(planes) // 2)) < 2:
+            return evaluator(planes)
+        mine, *others = np.array_split(planes, shares)
+        with ThreadPoolExecutor(shares - 1) as pool:
+            theirs = pool.map(evaluator, others)
+            return Evaluation(*map(np.concatenate, zip(evaluator(mine), *theirs, strict=True)))
 
     return evaluate
 

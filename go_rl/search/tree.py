@@ -11,10 +11,12 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import one_of, within
-from go_rl.games import Batch, Game
+from go_rl.games import Batch, Game, State
 from go_rl.games.base import outcome
 from go_rl.search import tree_kernels as kernels
 from go_rl.search.evaluator import Evaluator
+
+ONLY_TREE = np.zeros(1, np.int64)
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,48 @@ class TreeSearch:
         nodes = np.where(most[:, 0] > 0, forest.children[roots, actions], roots)
         values = np.where(nodes == roots, 1, -1) * forest.totals[nodes, kernels.VALUE] / forest.visits[nodes]
         return Conclusion(actions, weights / weights.sum(axis=1, keepdims=True), values)
+
+    # The next four are for a search with only one tree.
+
+    def root_visits(self) -> dict[int, int]:
+        """Those of each move that may be chosen."""
+        forest, actions = self.forest, np.flatnonzero(self.forest.priors[0] != kernels.EXCLUDED)
+        children = forest.children[0, actions]
+        visits = np.where(children == kernels.NONE, 0, forest.visits[children])
+        return dict(zip(actions.tolist(), visits.tolist(), strict=True))
+
+    def force(self, action: int) -> None:
+        """Leave the root no other move."""
+        forest, others = self.forest, np.arange(self._states.game.num_actions) != action
+        forest.priors[0], forest.root_logits[0] = np.where(others, kernels.EXCLUDED, 1), np.where(others, -np.inf, 0)
+        forest.children[0, others] = kernels.NONE
+
+    def inherit(self, earlier: "TreeSearch", state: State) -> bool:
+        """Go on from a copy of what an earlier search found below this state, if it met it and there is room."""
+        old, new, node = earlier.forest, self.forest, earlier._find(state)
+        if node is None or old.visits[node] > self.config.simulations:
+            return False
+        places = np.full(old.sizes[0] + 1, kernels.NONE, np.int32)  # The spare last one turns NONE into NONE.
+        kernels.number_subtree(old.parents, node, places[:-1])
+        kept = np.flatnonzero(places != kernels.NONE)
+        new.sizes[0] = size = len(kept)
+        for name in ("priors", "visits", "totals", "estimates", "terminal"):
+            getattr(new, name)[:size] = getattr(old, name)[kept]
+        new.children[:size], new.parents[:size] = places[old.children[kept]], places[old.parents[kept]]
+        self._states.put(np.arange(size), earlier._states.take(kept))
+        self._add_noise(ONLY_TREE)
+        return True
+
+    def _find(self, state: State) -> int | None:
+        """The node that the state's last move, or last two, led to, if it has the same position and past."""
+        states, wanted = self._states, state.as_batch()
+        for moves in (state.moves[-1:], state.moves[-2:]):
+            node = 0
+            for _, action in moves:
+                node = node if node == kernels.NONE else int(self.forest.children[node, action])
+            if node > 0 and (states.key(node), states.past(node)) == (state.key, wanted.past(0)):
+                return node
+        return None
 
     def _estimates(self, values: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """[n, 2] utilities and values. Utility is mostly winning, and a little winning by more."""

@@ -169,6 +169,16 @@ def select(forest: Forest, rule: Rule, leaves_each: int, leaves: np.ndarray) -> 
 
 
 @kernel
+def number_subtree(parents: np.ndarray, top: int, places: np.ndarray) -> None:
+    """In int32 [nodes in use], which starts as NONE, number `top` and all below it. A parent precedes its children."""
+    places[top], count = 0, 1
+    for node in range(top + 1, len(places)):
+        if places[parents[node]] != NONE:
+            places[node] = count
+            count += 1
+
+
+@kernel
 def back_up(forest: Forest, leaves: np.ndarray, logits: np.ndarray, allowed: np.ndarray) -> None:
     """Give L leaves priors from float32 [L, A] logits, and carry their estimates to the roots."""
     for row, leaf in enumerate(leaves):

@@ -224,8 +224,13 @@ class GtpServer:
         judged = judge_chains(self._game, self._state, self._agent)
         return "\n".join(self._vertices(chain) for chain, verdict in judged if verdict == status.lower())
 
+    def _reporter(self, kata: bool, words: Sequence[str]) -> Reporter:
+        if not hasattr(self._agent, "analyse"):
+            raise InputError("there is no network for this board size")
+        return Reporter.read(kata, words)
+
     def _analyze(self, kata: bool, *words: str) -> Iterator[str]:
-        reporter = Reporter.read(kata, words)
+        reporter = self._reporter(kata, words)
         visits = min(MOST_VISITS, _ANALYSIS_POINTS // self._game.size**2)
 
         def reports() -> Iterator[str]:
@@ -236,7 +241,7 @@ class GtpServer:
         return reports()
 
     def _genmove_analyze(self, kata: bool, *words: str) -> Iterator[str]:
-        reporter = Reporter.read(kata, words)
+        reporter = self._reporter(kata, words)
         state = self._turn(reporter.player)
 
         def snapshots() -> Iterator[Analysis]:

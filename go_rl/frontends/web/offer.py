@@ -10,8 +10,18 @@ from go_rl.frontends.web.thinkers import Thinkers
 from go_rl.games import Game, Go, TicTacToe
 
 PERSON, AUTOMATIC = "human", "auto"
-# The strongest come first, since the automatic choice is the first that can play the game.
-DEFAULT_AGENTS = ("puct", "policy", "rave:seconds=1", "uct:seconds=1", "alphabeta", "minimax", "greedy", "random")
+# The automatic choice is the first that can play the game, so the quick and strong come first.
+DEFAULT_AGENTS = (
+    "puct",
+    "policy",
+    "rave:seconds=1",
+    "best",
+    "uct:seconds=1",
+    "alphabeta",
+    "minimax",
+    "greedy",
+    "random",
+)
 
 # Not `load_game`, which runs a `python:` name.
 _GAMES: dict[str, type[Game]] = {"go": Go, "tictactoe": TicTacToe}
@@ -58,7 +68,7 @@ def explainer(thinkers: Thinkers, choice: str, shows: str, table: Table, player:
     names = [*playing, *thinkers.names] if choice == AUTOMATIC else [choice]
     if not (able := [name for name in names if describe(name)["shows"] == shows]):
         raise InputError("no agent that the server offers shows its thinking in this way")
-    return thinkers.first_able(able, table.start.game)
+    return thinkers.first_able(able, table.start.game, "analyse" if shows == "network" else "trace")
 
 
 def seats(*agents: str | None) -> tuple[Seat, Seat]:

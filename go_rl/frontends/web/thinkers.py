@@ -49,12 +49,14 @@ class Thinkers:
         finally:
             self._places.release()
 
-    def first_able(self, names: Sequence[str], game: Game) -> str:
-        """The first of these that can play the game."""
+    def first_able(self, names: Sequence[str], game: Game, method: str = "get_move") -> str:
+        """The first of these that can play the game, and has this method when it does."""
         refusals = []
         for name in names:
             try:
-                return self.ask(name, game, lambda _, name=name: name)  # type: ignore[misc]
+                if self.ask(name, game, lambda agent: hasattr(agent, method)):
+                    return name
+                refusals.append(InputError(f"{name} cannot show its thinking in this game"))
             except InputError as error:
                 refusals.append(error)
         raise refusals[0]

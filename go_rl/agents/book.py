@@ -1,0 +1,64 @@
+"""An opening book: a move for each of some positions, which are stored under one of their symmetries."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from go_rl.common.errors import InputError
+from go_rl.common.files import PACKAGED, write_atomically
+from go_rl.games import Game, State, stored_game
+from go_rl.games.symmetry import turn
+
+SHIPPED_BOOK = PACKAGED / "checkpoints" / "go9-book.json"
+FORMAT, VERSION = "go-rl book", 1
+
+
+def fold(state: State) -> tuple[str, list[np.ndarray]]:
+    """The position's name, such as `X E5 C4 O C3, O to play`, and each way to turn the state into what that names.
+
+    A way is int [A]: for each action of the named position, that of the state.
+    """
+    game, stones = state.game, state.board.ravel()
+    ways = [turn(np.arange(game.num_actions), game.size, symmetry) for symmetry in game.symmetries]
+    boards = [stones[way[: game.size**2]].tolist() for way in ways]
+    first = min(boards)
+    black, white = ([game.vertex(point) for point, stone in enumerate(first) if stone == side] for side in (1, -1))
+    name = f"{' '.join(['X', *black, 'O', *white])}, {'XO'[state.to_play]} to play"
+    return name, [way for way, board in zip(ways, boards, strict=True) if board == first]
+
+
+@dataclass(frozen=True)
+class Book:
+    game: Game
+    moves: dict[str, int]  # by the name of the position
+
+    def move(self, state: State, rng: np.random.Generator) -> int | None:
+        """Under other rules or komi it has none."""
+        name, ways = fold(state)
+        if state.game != self.game or name not in self.moves:
+            return None
+        action = int(rng.choice(ways)[self.moves[name]])
+        return action if action in state.legal_actions() else None
+
+    def save(self, path: Path) -> None:
+        moves = {name: self.game.vertex(action) for name, action in self.moves.items()}
+        content = {"format": FORMAT, "version": VERSION, "game": str(self.game), "moves": moves}
+        write_atomically(path, json.dumps(content, indent=1).encode() + b"\n")
+
+
+def load_book(path: Path) -> Book:
+    """Raises InputError for a file that is missing, damaged, of another kind, or newer."""
+    if not path.is_file():
+        raise InputError(f"no such book: {path}")
+    try:
+        content = json.loads(path.read_bytes())
+        if content["format"] != FORMAT:
+            raise KeyError("format")
+        if content["version"] <= VERSION:
+            game = stored_game(content["game"], None, path)
+            return Book(game, {name: game.action(vertex) for name, vertex in content["moves"].items()})
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or is not a go-rl book") from error
+    raise InputError(f"{path} has book format {content['version']}, newer than {VERSION}: upgrade go-rl")

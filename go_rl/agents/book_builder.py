@@ -1,0 +1,85 @@
+"""Building an opening book: records propose the moves, and a search checks them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from go_rl.agents.book import Book, fold
+from go_rl.agents.neural import PuctAgent, PuctOptions
+from go_rl.common.errors import InputError
+from go_rl.games import Go, State
+from go_rl.records.collection import Collection, Filters
+
+_LOSING = 0.35  # No move with a lower win rate is kept.
+_TOLERANCE = 0.02  # of win rate, that a record's move may lack beside the search's own
+_LEAST_SHARE = 0.05  # of the visits, without which a win rate is a guess
+
+Lines = np.ndarray  # int [G, moves]: how G games began, turned so that all stand in one named position
+
+
+def build_book(game: Go, data: Sequence[Path], checker: PuctOptions, moves: int, min_games: int) -> Book:
+    """For each colour: its book move, every reply that `min_games` made, its book move again, and so on."""
+    agent, lines = checker.build(game, np.random.default_rng(0)), _openings(game, data, moves)
+    if len(lines) < min_games:
+        raise InputError(f"only {len(lines)} games start on an empty board and last {moves} moves: lower --min-games")
+    book = Book(game, {})
+    with tqdm(desc="Checking", unit=" positions", mininterval=2) as progress:
+        for side in (0, 1):
+            level = [lines]
+            for turn in range(moves):
+                following = defaultdict(list)
+                for group in level:
+                    state = _replay(game, group[0, :turn])
+                    branches = _branches(state, group)
+                    if state.to_play == side:
+                        branches = _enter(book, state, branches, agent)
+                        progress.update()
+                    for name, branch in branches.items():
+                        following[name].append(branch)
+                level = [group for each in following.values() if len(group := np.concatenate(each)) >= min_games]
+    return book
+
+
+def _openings(game: Go, data: Sequence[Path], moves: int) -> Lines:
+    """Of the games in which Black begins on an empty board, the players alternate, and nobody passes so early."""
+    collection = Collection(data)
+    records = collection.table.records(collection.choose(game.size, Filters(min_moves=moves)))
+    starts = np.array([record.moves[:moves] for record in records if not record.setup]).reshape(-1, moves, 2)
+    usual = (starts[..., 0] == np.arange(moves) % 2) & (starts[..., 1] < game.size**2)
+    return starts[usual.all(axis=1), :, 1].astype(np.int64)
+
+
+def _replay(game: Go, actions: np.ndarray) -> State:
+    state = game.initial_state()
+    for action in actions:
+        state = state.play(action)
+    return state
+
+
+def _branches(state: State, lines: Lines) -> dict[str, Lines]:
+    """The lines by the position to which their next move leads, if it is legal."""
+    branches, actions = defaultdict(list), lines[:, len(state.moves)]
+    for action in np.intersect1d(actions, state.legal_actions()):
+        name, (way, *_) = fold(state.play(action))
+        branches[name].append(np.argsort(way)[lines[actions == action]])
+    return {name: np.concatenate(parts) for name, parts in branches.items()}
+
+
+def _enter(book: Book, state: State, branches: dict[str, Lines], agent: PuctAgent) -> dict[str, Lines]:
+    """Keep the most played of the moves that search finds sound, if there is one. Returns its branch."""
+    *_, analysis = agent.analyse(state)
+    least = max(_LOSING, analysis.win_rate - _TOLERANCE)
+    sound = {
+        fold(state.play(each.action))[0]: each.action
+        for each in analysis.candidates
+        if each.visits >= _LEAST_SHARE * analysis.visits and (each.win_rate or 0) >= least
+    }
+    if not sound:
+        return {}
+    chosen = max(sound, key=lambda name: len(branches.get(name, ())))
+    name, (way, *_) = fold(state)
+    book.moves[name] = int(np.argsort(way)[sound[chosen]])
+    return {chosen: branches[chosen]} if chosen in branches else {}

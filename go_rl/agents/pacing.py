@@ -1,0 +1,51 @@
+"""How long to think: a share of the clock, less when the choice is settled, and more when it is close."""
+
+import math
+import time
+
+import numpy as np
+
+from go_rl.agents.base import Clock
+from go_rl.games import State
+from go_rl.search.tree import ONLY_TREE, TreeSearch
+
+_WITHOUT_CLOCK = 2.0  # the most seconds for a move
+_RESERVE = 0.3  # seconds of the clock that are left for a busy machine's delays
+_DECIDED = 0.95  # Beyond this value, more thought seldom changes the winner.
+
+
+def allowance(state: State, time_limit: float | None, clock: Clock | None, seconds: float) -> tuple[float, float]:
+    """The usual time for this move, and the most. `seconds` is the agent's own limit, or infinite."""
+    if clock is None or time_limit is None:
+        limit = min(_WITHOUT_CLOCK if seconds == math.inf else seconds, math.inf if time_limit is None else time_limit)
+        most = max(0.7 * limit - 0.005, limit - _RESERVE)
+        return most / 2, most
+    # A referee that reports whole seconds may have rounded up.
+    spare = max(0, time_limit - _RESERVE - (time_limit % 1 == 0))
+    moves_to_go = max(12, np.count_nonzero(state.board == 0) / 4)
+    usual = min(spare / moves_to_go + 0.9 * clock.increment, spare / 3, seconds / 2)
+    return usual, min(3 * usual, spare / 2, 0.9 * seconds)
+
+
+class Pace:
+    """Watches the search for one move."""
+
+    def __init__(self, usual: float, adaptive: bool) -> None:
+        self._usual, self._adaptive, self._started = usual, adaptive, time.monotonic()
+        self._inherited: int | None = None
+
+    def is_done(self, search: TreeSearch) -> bool:
+        """Once no rival is close to the choice, or could catch up within the usual time."""
+        visits, spent = search.root_visits(), time.monotonic() - self._started
+        if len(visits) == 1:
+            return True
+        if self._inherited is None:
+            self._inherited = sum(visits.values())
+        if not self._adaptive or spent < self._usual / 8:
+            return spent >= self._usual
+        (choice,), _, (value,) = search.conclude(ONLY_TREE)
+        to_come = (sum(visits.values()) - self._inherited) * (self._usual - spent) / spent
+        chosen, rival = visits.pop(choice), max(visits.values())
+        if abs(value) > _DECIDED:
+            return True
+        return rival < 0.6 * chosen and rival + to_come < chosen
