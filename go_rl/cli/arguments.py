@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from go_rl.common.errors import InputError
 from go_rl.common.settings import parse_assignments, read_config
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -56,5 +57,13 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def settings(options: argparse.Namespace) -> dict[str, Any]:
-    """What `add_settings` collected, by dotted key."""
-    return (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
+    """What `add_settings` collected, by dotted key. A `game` or `minutes` there becomes that flag's default."""
+    table = (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
+    for flag, convert in (("game", str), ("minutes", positive)):
+        try:
+            if flag in table:
+                setattr(options, flag, getattr(options, flag, None) or convert(str(table[flag])))
+                del table[flag]
+        except argparse.ArgumentTypeError as error:
+            raise InputError(f"{flag}: {error}") from None
+    return table

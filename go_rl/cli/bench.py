@@ -22,7 +22,7 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"{', '.join(_PARTS)} (default: all; ray only with --ray)"
     )
-    parser.add_argument("--game", default="go", help="for selfplay, ray and capacity (default: 9x9 Go)")
+    parser.add_argument("--game", help="for selfplay, ray and capacity (default: 9x9 Go)")
     arguments.add_settings(parser)
     add_actors(parser)
 
@@ -44,8 +44,8 @@ def bench(options: Namespace) -> None:
     from go_rl.training.config import default_actors, default_config, device_of
     from go_rl.training.run import DEFAULT_MINUTES
 
-    game, settings = load_game(options.game), arguments.settings(options)
-    device = device_of(settings)
+    settings = arguments.settings(options)
+    game, device = load_game(options.game or "go"), device_of(settings)
     config = override(default_config("self-play", game, DEFAULT_MINUTES, device, from_nothing=False), settings)
     torch.manual_seed(0)
     network = Network(game, config.network).eval()

@@ -41,8 +41,9 @@ def _request(options: Namespace) -> "Request":
     from go_rl.games import load_game
     from go_rl.training.run import Request
 
+    settings = arguments.settings(options)
     game = load_game(options.game) if options.game else None
-    return Request(options.run, game, options.init, arguments.settings(options), options.minutes, options.seed)
+    return Request(options.run, game, options.init, settings, options.minutes, options.seed)
 
 
 def train_supervised(options: Namespace) -> None:
