@@ -61,7 +61,7 @@ def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, i
 
 
 @inlined
-def _empty_beside(board: np.ndarray, cell: int, width: int) -> int:
+def empty_beside(board: np.ndarray, cell: int, width: int) -> int:
     count = 0
     for neighbour in neighbours(cell, width):
         count += board[COLOUR, neighbour] == EMPTY
@@ -117,7 +117,7 @@ def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
     """Put a stone on an empty point, capture, and remove it if it is suicide. Returns the hash's change."""
     chains = chains_beside(board, cell, width)
     board[COLOUR, cell], board[HEAD, cell], board[NEXT, cell] = colour, cell, cell
-    board[STONES, cell], board[LIBERTIES, cell] = 1, _empty_beside(board, cell, width)
+    board[STONES, cell], board[LIBERTIES, cell] = 1, empty_beside(board, cell, width)
     board[HELD, cell] |= colour
     change = ZOBRIST[colour, cell]
     for chain in chains:
@@ -148,7 +148,7 @@ def copy_board(target: np.ndarray, source: np.ndarray) -> None:
         target.flat[index] = source.flat[index]
 
 
-@kernel
+@inlined
 def two_liberties(board: np.ndarray, stone: int, width: int) -> tuple[int, int]:
     """The liberties of a chain that has one or two; a single one comes twice."""
     first, wanted = 0, liberties(board, stone)
@@ -162,7 +162,7 @@ def two_liberties(board: np.ndarray, stone: int, width: int) -> tuple[int, int]:
     return first, first
 
 
-@kernel
+@inlined
 def liberties_after(board: np.ndarray, cell: int, colour: int, width: int, scratch: np.ndarray) -> int:
     """The liberties, counted up to 3, that a stone on this empty point would have."""
     chains = chains_beside(board, cell, width)

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from go_rl.common.jit import kernel, wide
+from go_rl.common.jit import inlined, kernel, wide
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -16,6 +16,7 @@ from go_rl.games.chain_kernels import (
     STONES,
     action_of,
     copy_board,
+    empty_beside,
     find_area,
     liberties,
     liberties_after,
@@ -45,7 +46,7 @@ PLANES = 24
 LADDER_BUDGET = 200  # positions read before a ladder is given up
 
 
-@kernel
+@inlined
 def _can_capture(board: np.ndarray, stone: int, width: int) -> bool:
     """Does this chain touch an enemy chain in atari?"""
     enemy = opponent(board[COLOUR, stone])
@@ -104,7 +105,7 @@ def _mark_ladder(
         stone = board[NEXT, stone]
 
 
-@kernel
+@inlined
 def _mark_point(
     board: np.ndarray, cell: int, own: int, width: int, stack: np.ndarray, unit: int, point: np.ndarray
 ) -> None:
@@ -113,6 +114,8 @@ def _mark_point(
     if colour != EMPTY:
         point[(OWN_STONES if colour == own else OTHER_STONES) + min(liberties(board, cell), 4) - 1] = unit
         point[CHAIN_SIZE] = min(board[STONES, board[HEAD, cell]], 8) * (unit // 8)
+        return
+    if empty_beside(board, cell, width) > 2:
         return
     for plane, mover in ((OWN_SHORT, own), (OTHER_SHORT, opponent(own))):
         count = liberties_after(board, cell, mover, width, stack[0])
