@@ -56,9 +56,21 @@ def test_it_captures_dead_stones_before_passing_and_then_passes():
     assert state.winner == 1
 
 
-def test_it_passes_at_once_when_that_wins():
-    (analysis,) = load_agent("best", GO).analyse(play("E5 pass"))
-    assert [each.action for each in analysis.candidates] == [81]
+def test_it_passes_at_once_when_that_wins(ticking):
+    agent = load_agent("best", GO)
+    before = next(ticking)
+    assert (agent.get_move(play("E5 pass")), next(ticking) - before) == (81, pytest.approx(0.001))
+
+
+@pytest.mark.parametrize("clock", [None, Clock(15, 1), Clock(1, 1)], ids=str)
+@pytest.mark.parametrize("limit", [0, 0.05, 1])
+def test_it_keeps_to_its_limit_and_uses_some_of_a_second(clock, limit, ticking):
+    agent, state = load_agent("best:book=none,pacing=false", GO, seed=0), play("E5 C4")
+    if clock:
+        agent.start_game(clock)
+    before = next(ticking)
+    assert agent.get_move(state, limit) in state.legal_actions()
+    assert 0.2 * (limit == 1) < next(ticking) - before < max(0.01, limit / (2 if clock else 1))
 
 
 def test_it_resigns_only_if_allowed_to():
@@ -68,10 +80,17 @@ def test_it_resigns_only_if_allowed_to():
         load_agent("best:resign=0.1", GO).get_move(lost)
 
 
-def test_it_leaves_no_thread_running():
-    agent, before = load_agent("best:threads=2,book=none,seconds=0.4", GO), threading.active_count()
-    agent.get_move(play("E5"))
-    assert threading.active_count() == before
+def test_it_shares_its_work_among_threads_and_leaves_none_running(monkeypatch):
+    workers, (evaluator, ownership) = set(), best.load_network("", GO)
+
+    def watched(planes):
+        workers.add(threading.current_thread())
+        return evaluator(planes)
+
+    monkeypatch.setattr(best, "load_network", lambda *_: (watched, ownership))
+    load_agent("best:threads=2,book=none,pacing=false,seconds=1", GO, seed=0).get_move(play("E5"))
+    assert len(workers) > 1
+    assert [each for each in workers if each.is_alive()] == [threading.current_thread()]
 
 
 def test_threads_do_not_change_an_evaluation():
@@ -89,7 +108,7 @@ def test_without_a_network_it_plays_by_rave_and_says_so(name, capsys):
     assert "plays by RAVE" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("clock", [Clock(15, 1), Clock(1, 0.05), Clock(60, 0)], ids=str)
+@pytest.mark.parametrize("clock", [Clock(15, 1), Clock(1, 1), Clock(1, 0.05), Clock(60, 0)], ids=str)
 @pytest.mark.parametrize("report", [float, math.floor, math.ceil, round])
 def test_the_longest_thoughts_never_use_up_the_clock(clock, report):
     left = clock.seconds
@@ -154,6 +173,13 @@ def test_no_tree_is_inherited_from_another_game(moves, game, rng):
     assert not grown(play(moves, game), 2000, rng, first)[1]
 
 
+def test_no_tree_is_inherited_from_the_same_position_with_another_past(rng):
+    start = play("A1 C3 A2 C2", "go:size=3")
+    first = finish(grown(start, 200, rng)[0], start.game)
+    same, other = (play(f"{moves} B2", "go:size=3") for moves in ("A1 C3 A2 C2", "A2 C2 A1 C3"))
+    assert (same.key, grown(same, 200, rng, first)[1], grown(other, 200, rng, first)[1]) == (other.key, True, False)
+
+
 @pytest.mark.parametrize("reuse", [True, False])
 def test_it_goes_on_from_the_line_that_it_expected(reuse):
     agent, state = load_agent(f"best:book=none,pacing=false,seconds=0.3,reuse={reuse}", GO, seed=0), play("E5 C4")
@@ -172,12 +198,11 @@ def test_a_book_answers_under_every_symmetry_and_only_for_its_rules(rng):
     assert book.move(play("C4 G6 D7", "go:komi=0.5"), rng) is None
 
 
-def test_it_plays_the_shipped_book_without_searching(rng):
-    (analysis,) = load_agent("best", GO).analyse(GO.initial_state())
-    expected = load_book(SHIPPED_BOOK).move(GO.initial_state(), rng)
-    assert [fold(GO.initial_state().play(each))[0] for each in (analysis.candidates[0].action, expected)] == [
-        fold(GO.initial_state().play(expected))[0]
-    ] * 2
+def test_it_plays_the_shipped_book_and_its_analysis_says_so(rng):
+    agent, state, book = load_agent("best:seconds=0.1", GO), play("E5 C4"), load_book(SHIPPED_BOOK)
+    *_, analysis = agent.analyse(state)
+    assert agent.get_move(state) == analysis.candidates[0].action == book.move(state, rng)
+    assert analysis.candidates[0].prior < 1
 
 
 def test_a_book_folds_games_together_and_drops_a_popular_blunder(go_rl, tmp_path):

@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -19,6 +19,7 @@ from go_rl.agents.pacing import Pace, allowance
 from go_rl.common.errors import InputError
 from go_rl.common.settings import override, within
 from go_rl.games import Game, Go, State
+from go_rl.search.analysis import Analysis
 from go_rl.search.evaluator import on_threads
 from go_rl.search.tree import ONLY_TREE, TreeSearch
 
@@ -38,20 +39,26 @@ class BestAgent(PuctAgent):
         self._kept: TreeSearch | None = None
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
+        if (known := self._known_move(state)) is not None:
+            return known
         *_, search = self._think(state, time_limit)
         (action,), _, (value,) = search.conclude(ONLY_TREE)
         if (value + 1) / 2 < self._options.resign and search.forest.visits[0] >= _SURE_VISITS:
             raise Resignation
         return int(action)
 
+    def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
+        """It searches even where `get_move` would not, and puts the move that that would play first."""
+        known = self._known_move(state) if visits is None else None
+        for analysis in super().analyse(state, time_limit, visits):
+            yield replace(analysis, candidates=sorted(analysis.candidates, key=lambda each: each.action != known))
+
     def _think(self, state: State, time_limit: float | None) -> Iterator[TreeSearch]:
         usual, most = allowance(state, time_limit, self._clock, self._options.seconds or math.inf)
-        pace, known = Pace(usual, self._options.pacing), self._known_move(state)
+        pace = Pace(usual, self._options.pacing)
         for search in self._grow(state, _MOST_VISITS, time.monotonic() + most, self._kept):
             if self._options.reuse:
                 self._kept = search
-            if known is not None:
-                search.force(known)
             yield search
             if pace.is_done(search):
                 return
@@ -75,7 +82,7 @@ class _Best:
     pacing: bool = True
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
-        made_for = game_of(self.checkpoint)
+        made_for = game_of(self.checkpoint, game)
         if (game.kind, game.size) != (made_for.kind, made_for.size):
             _say_once(f"best has no network for {game.size}x{game.size} {game.kind}, so it plays by RAVE.")
             return override(classic.NAMES["rave"](), {"seconds": self.seconds or 1}).build(game, rng)
@@ -87,6 +94,8 @@ class _Best:
         book = load_book(Path(self.book).expanduser() if self.book else SHIPPED_BOOK)
         if book.game.size != game.size:
             raise InputError(f"{self.book} is a book for {book.game}, not for {game}")
+        if self.book and book.game != game:
+            _say_once(f"{self.book} is a book for {book.game}, so best does not use it in {game}.")
         return book
 
 

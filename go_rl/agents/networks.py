@@ -9,7 +9,7 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
-from go_rl.games import Game, Go, State
+from go_rl.games import Game, Go, State, stored_game
 from go_rl.games.symmetry import inverse, turn, turn_planes
 from go_rl.search.evaluator import Evaluator
 
@@ -25,13 +25,14 @@ def suits_shipped(game: Game) -> bool:
     return isinstance(game, Go) and game.size == 9
 
 
-def game_of(checkpoint: str) -> Game:
+def game_of(checkpoint: str, asked: Game | None = None) -> Game:
     """The game for which a network was made."""
     if not checkpoint:
         return Go()
-    from go_rl.nets.checkpoint import load_checkpoint
+    from go_rl.nets.checkpoint import VERSION, load_file
 
-    return load_checkpoint(Path(checkpoint).expanduser()).game
+    path = Path(checkpoint).expanduser()
+    return stored_game(str(load_file(path, "checkpoint", VERSION).get("game")), asked, path)
 
 
 def load_evaluator(checkpoint: str, game: Game) -> Evaluator:

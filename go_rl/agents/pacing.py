@@ -11,7 +11,7 @@ from go_rl.search.tree import ONLY_TREE, TreeSearch
 
 _WITHOUT_CLOCK = 2.0  # the most seconds for a move
 _RESERVE = 0.3  # seconds of the clock that are left for a busy machine's delays
-_DECIDED = 0.95  # Beyond this value, more thought seldom changes the winner.
+_DECIDED = 0.95  # Above this value a game is as good as won. One that seems lost deserves more thought.
 
 
 def allowance(state: State, time_limit: float | None, clock: Clock | None, seconds: float) -> tuple[float, float]:
@@ -20,8 +20,9 @@ def allowance(state: State, time_limit: float | None, clock: Clock | None, secon
         limit = min(_WITHOUT_CLOCK if seconds == math.inf else seconds, math.inf if time_limit is None else time_limit)
         most = max(0.7 * limit - 0.005, limit - _RESERVE)
         return most / 2, most
-    # A referee that reports whole seconds may have rounded up.
-    spare = max(0, time_limit - _RESERVE - (time_limit % 1 == 0))
+    if time_limit % 1 == 0:  # The referee may have rounded up, but a clock never holds less than its increment.
+        time_limit = max(time_limit - 1, min(time_limit, clock.increment))
+    spare = max(0, time_limit - _RESERVE)
     moves_to_go = max(12, np.count_nonzero(state.board == 0) / 4)
     usual = min(spare / moves_to_go + 0.9 * clock.increment, spare / 3, seconds / 2)
     return usual, min(3 * usual, spare / 2, 0.9 * seconds)
@@ -37,7 +38,7 @@ class Pace:
     def is_done(self, search: TreeSearch) -> bool:
         """Once no rival is close to the choice, or could catch up within the usual time."""
         visits, spent = search.root_visits(), time.monotonic() - self._started
-        if len(visits) == 1:
+        if len(visits) == 1 or self._usual <= 0:
             return True
         if self._inherited is None:
             self._inherited = sum(visits.values())
@@ -46,6 +47,6 @@ class Pace:
         (choice,), _, (value,) = search.conclude(ONLY_TREE)
         to_come = (sum(visits.values()) - self._inherited) * (self._usual - spent) / spent
         chosen, rival = visits.pop(choice), max(visits.values())
-        if abs(value) > _DECIDED:
+        if value > _DECIDED:
             return True
         return rival < 0.6 * chosen and rival + to_come < chosen

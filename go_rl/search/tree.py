@@ -145,7 +145,7 @@ class TreeSearch:
         values = np.where(nodes == roots, 1, -1) * forest.totals[nodes, kernels.VALUE] / forest.visits[nodes]
         return Conclusion(actions, weights / weights.sum(axis=1, keepdims=True), values)
 
-    # The next four are for a search with only one tree.
+    # The next three are for a search with only one tree.
 
     def root_visits(self) -> dict[int, int]:
         """Those of each move that may be chosen."""
@@ -153,12 +153,6 @@ class TreeSearch:
         children = forest.children[0, actions]
         visits = np.where(children == kernels.NONE, 0, forest.visits[children])
         return dict(zip(actions.tolist(), visits.tolist(), strict=True))
-
-    def force(self, action: int) -> None:
-        """Leave the root no other move."""
-        forest, others = self.forest, np.arange(self._states.game.num_actions) != action
-        forest.priors[0], forest.root_logits[0] = np.where(others, kernels.EXCLUDED, 1), np.where(others, -np.inf, 0)
-        forest.children[0, others] = kernels.NONE
 
     def inherit(self, earlier: "TreeSearch", state: State) -> bool:
         """Go on from a copy of what an earlier search found below this state, if it met it and there is room."""
