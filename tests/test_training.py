@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import shutil
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,9 +9,19 @@ import filelock
 import pytest
 import torch
 from helpers import random_records
-from run_helpers import ON_CPU, TICTACTOE, TINY, assert_unbeatable_only_when_trained, curves, events, same_weights
+from run_helpers import (
+    ON_CPU,
+    TICTACTOE,
+    TINY,
+    assert_unbeatable_only_when_trained,
+    curves,
+    events,
+    same_weights,
+    state_of,
+)
 
 from go_rl import load_game
+from go_rl.cli import arguments
 from go_rl.common.settings import as_table, override, read_config
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.records.record import Result
@@ -101,7 +113,18 @@ def test_a_run_is_extended_exactly_and_never_overwritten(go_rl, games_file, tmp_
 
 @pytest.mark.parametrize("preset", sorted((ROOT / "configs").glob("*.toml")), ids=lambda path: path.stem)
 def test_every_preset_changes_something_and_is_valid(preset):
-    assert override(Config(), read_config(preset.stem)) != Config()
+    options = Namespace(config=preset.stem, set=[], game=None, minutes=None)
+    config = override(Config(), arguments.settings(options))
+    assert (config, load_game(options.game or "go"), options.minutes) != (Config(), load_game(), None)
+
+
+def test_a_config_may_name_the_game_and_minutes_but_flags_win(go_rl, tmp_path):
+    command = ["train-selfplay", "--config", "7x7", *TINY, "--set", "steps=1", "--run", tmp_path]
+    assert go_rl(*command, "--minutes", 2)[0] == 0
+    assert (state_of(tmp_path)["game"], state_of(tmp_path)["minutes"]) == ("go:size=7,komi=9.0,suicide=false", 2)
+    assert "minutes: expected a number above 0" in go_rl(*command, "--set", "minutes=soon")[2]
+    (tmp_path / "sly.toml").write_text('game = "python:sly.py:Game"')
+    assert "no file may run code" in go_rl(*command, "--config", tmp_path / "sly.toml")[2]
 
 
 @pytest.mark.parametrize(("game", "large"), [("tictactoe", False), ("go:size=5", False), ("go", True)])
@@ -120,3 +143,11 @@ def test_every_setting_is_in_the_manual():
 def test_a_config_may_come_from_windows(tmp_path):
     (tmp_path / "my config.toml").write_bytes(b"\xef\xbb\xbf[learner]\r\nmuon_rate = 1\r\n")
     assert override(Config(), read_config(str(tmp_path / "my config.toml"))).learner.muon_rate == 1.0
+
+
+def test_another_runs_games_are_other_data(go_rl, games_file, tmp_path):
+    for run in ("one", "two"):
+        shutil.copytree(games_file.parent, tmp_path / run / "games")
+    command = ["train-supervised", "--run", tmp_path / "run", *TINY, "--set", "steps=1", "--data"]
+    assert go_rl(*command, tmp_path / "one" / "games")[0] == 0
+    assert "choose another --run" in go_rl(*command, tmp_path / "two" / "games")[2]

@@ -58,7 +58,10 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def settings(options: argparse.Namespace) -> dict[str, Any]:
     """What `add_settings` collected, by dotted key. A `game` or `minutes` there becomes that flag's default."""
-    table = (read_config(options.config) if options.config else {}) | parse_assignments(options.set)
+    table = read_config(options.config) if options.config else {}
+    if str(table.get("game")).startswith("python:"):
+        raise InputError(f"{options.config} names a game in Python, but no file may run code: give it as --game")
+    table |= parse_assignments(options.set)
     for flag, convert in (("game", str), ("minutes", positive)):
         try:
             if flag in table:

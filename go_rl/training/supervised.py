@@ -26,7 +26,7 @@ _VALIDATION_POSITIONS = 8192
 
 def train_supervised(request: Request, data: list[Path]) -> None:
     data = data or [PACKAGED_GAMES]
-    with open_run(request, "supervised", sorted(path.resolve().name for path in data)) as run:
+    with open_run(request, "supervised", sorted(map(_short_name, data))) as run:
         if run.game:
             if not isinstance(run.game, Go):
                 raise InputError(f"records are games of Go, not of {run.game.kind}")
@@ -55,6 +55,11 @@ def train_supervised(request: Request, data: list[Path]) -> None:
                 say(f"Held-out games: {accuracy}")
             if run.progress >= 1 and run.seconds > 60:  # In a shorter run it would take much of the time.
                 showcase.log()
+
+
+def _short_name(path: Path) -> str:
+    """What a run remembers of its data, which may move. Every self-play run has a folder called games."""
+    return "/".join(path.resolve().parts[-2 if path.is_dir() else -1 :])
 
 
 def _shuffled(count: int, batch_size: int, seen: int, seed: int) -> Iterator[np.ndarray]:
