@@ -10,6 +10,8 @@ import time
 import psutil
 import pytest
 
+from go_rl import load_game
+from go_rl.agents import open_agent
 from go_rl.arena.family import Family
 from go_rl.arena.tournament import play_match, play_tournament
 
@@ -171,3 +173,9 @@ def test_a_match_against_an_engine_ends_on_the_board(go_rl, engine):
     if "GNU Go is not installed" in errors:
         pytest.skip("GNU Go is not installed")
     assert (code, json.loads(output)["games"], json.loads(output)["forfeits"]) == (0, 2, 0)
+
+
+def test_outside_the_arena_a_late_engine_is_waited_for():
+    state = load_game("go:size=5").initial_state()
+    with open_agent(f"gtp:{shlex.quote(sys.executable)} -m go_rl gtp random", state.game) as engine:
+        assert all(engine.get_move(state, time_limit=0) in state.legal_actions() for _ in range(2))

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import pytest
 import torch
@@ -69,3 +70,19 @@ def test_a_checkpoint_never_makes_a_game_be_imported(own, tmp_path):
 def test_left_right_swaps_the_columns(rng):
     board = rng.random((5, 5))
     assert (turn_planes(board, LEFT_RIGHT) == board[:, ::-1]).all()
+
+
+def test_an_agent_finds_its_model_from_any_folder(tmp_path, monkeypatch):
+    (tmp_path / "ada").mkdir()
+    (tmp_path / "ada" / "model.txt").write_text("2")
+    (tmp_path / "ada" / "agent.py").write_text(
+        "from pathlib import Path\n"
+        "FIRST = int(Path('model.txt').read_text())\n"
+        "class Agent:\n"
+        "    def __init__(self, game): self.second = int(Path('model.txt').read_text())\n"
+        "    def get_move(self, state, time_limit=None): return FIRST + self.second\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    game = load_game("tictactoe")
+    assert load_agent("python:ada/agent.py:Agent", game).get_move(game.initial_state()) == 4
+    assert Path.cwd() == tmp_path

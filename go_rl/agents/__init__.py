@@ -1,6 +1,7 @@
 """Private: move choosers, and the names by which they are loaded."""
 
 import contextlib
+import os
 import shlex
 from collections.abc import Iterator
 
@@ -10,7 +11,7 @@ from go_rl.agents import best, classic, engine, human, learners, neural
 from go_rl.agents.base import Agent
 from go_rl.agents.networks import game_of
 from go_rl.common.errors import InputError
-from go_rl.common.plugins import blame, load_object
+from go_rl.common.plugins import blame, in_own_folder, load_object
 from go_rl.common.settings import parse_name
 from go_rl.games import Game
 
@@ -29,7 +30,7 @@ def load_agent(name: str, game: Game, seed: int | None = None) -> Agent:
 
 def _split_command(command: str) -> list[str]:
     try:
-        program, *arguments = shlex.split(command)
+        program, *arguments = shlex.split(command.replace("\\", "\\\\") if os.sep == "\\" else command)
     except ValueError:
         raise InputError(f"expected a command, with its quotes closed, after gtp:, not {command!r}") from None
     return [program, *arguments]
@@ -37,7 +38,7 @@ def _split_command(command: str) -> list[str]:
 
 def _own_agent(name: str, game: Game) -> Agent:
     build = load_object(name)
-    with blame(name):
+    with blame(name), in_own_folder(name):
         agent = build(game)
     if not callable(getattr(agent, "get_move", None)):
         raise InputError(f"{name} is no agent: it has no get_move(state, time_limit)")

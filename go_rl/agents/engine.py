@@ -16,6 +16,8 @@ from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.games import Game, Go, Move, State
 
+_GRACE = 60  # seconds. An engine cannot be cut short, so only a hung one is given up. A referee keeps its own clock.
+
 
 def gnugo_command(game: Game, level: int, seed: int) -> list[str]:
     """GNU Go under our rules. It must capture dead stones, since they are scored as they stand."""
@@ -73,7 +75,7 @@ class EngineAgent:
         if self._clock and time_limit is not None and self._ask("known_command time_left") == "true":
             self._ask(f"time_left {colour} {int(time_limit)} 0")
         self._known = None
-        vertex = self._ask(f"genmove {colour}", time_limit)
+        vertex = self._ask(f"genmove {colour}", None if time_limit is None else time_limit + _GRACE)
         if vertex.lower() == "resign":
             raise Resignation
         action = state.game.action(vertex)

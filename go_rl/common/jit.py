@@ -25,7 +25,7 @@ class _Notice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.given and started.data["dispatcher"].__module__.startswith("go_rl") and sys.stderr.isatty():
             self.given = True
-            print("\rCompiling kernels. This takes up to half a minute, once.", file=sys.stderr)
+            print("\rCompiling kernels. This takes up to a minute, once.", file=sys.stderr)
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -15,21 +15,33 @@ from go_rl.common.errors import InputError
 
 def load_object(name: str) -> Any:
     """Runs the user's code. Raises InputError if it is missing or fails."""
+    home, file, attribute = _parse(name)
+    folder = file.parent if file else Path.cwd()
+    if str(folder) not in sys.path:  # As when Python runs a script, the code can import its neighbours.
+        sys.path.append(str(folder))
+    with blame(name), in_own_folder(name):
+        module = _import_file(file) if file else importlib.import_module(home)
+    if not hasattr(module, attribute):
+        raise InputError(f"{home} defines no {attribute!r}")
+    return getattr(module, attribute)
+
+
+def in_own_folder(name: str) -> contextlib.AbstractContextManager[None]:
+    """So that a file's code finds a model that lies beside it."""
+    _, file, _ = _parse(name)
+    return contextlib.chdir(file.parent) if file else contextlib.nullcontext()
+
+
+def _parse(name: str) -> tuple[str, Path | None, str]:
+    """The module or file as it was written, the file's full path, and the name within it."""
     source = name.removeprefix("python:")
     home, _, attribute = source.rpartition(":" if ":" in source else ".")
     if not home or source.endswith(".py"):
         raise InputError(f"expected python:module.Name or python:path/file.py:Name, not {name!r}")
-    is_file = home.endswith(".py")
-    if is_file and not Path(home).expanduser().is_file():
+    file = Path(home).expanduser().resolve() if home.endswith(".py") else None
+    if file and not file.is_file():
         raise InputError(f"no such file: {home}")
-    folder = Path(home).expanduser().resolve().parent if is_file else Path.cwd()
-    if str(folder) not in sys.path:  # As when Python runs a script, the code can import its neighbours.
-        sys.path.append(str(folder))
-    with blame(name):
-        module = _import_file(Path(home).expanduser().resolve()) if is_file else importlib.import_module(home)
-    if not hasattr(module, attribute):
-        raise InputError(f"{home} defines no {attribute!r}")
-    return getattr(module, attribute)
+    return home, file, attribute
 
 
 @contextlib.contextmanager
