@@ -78,11 +78,11 @@ def test_analyses_search_only_when_asked_and_do_not_disturb_each_other(monkeypat
 
 @pytest.mark.parametrize(
     ("options", "least", "most"),
-    [("", 400, 400), (":seconds=1", 401, 999), (":seconds=1,visits=50", 50, 50), (":seconds=0.2,visits=999", 1, 199)],
+    [("", 400, 400), (":seconds=1", 401, 4000), (":seconds=1,visits=50", 50, 50), (":seconds=0.2,visits=999", 1, 199)],
 )
 def test_visits_and_seconds_stop_at_whichever_comes_first(options, least, most, monkeypatch):
     monkeypatch.setattr(neural, "load_network", lambda _, game: (uniform_evaluator(game), lambda state: state.board))
-    agent, ticks = load_agent(f"puct{options}", load_game()), itertools.count(step=0.01)
+    agent, ticks = load_agent(f"puct{options}", load_game()), itertools.count(step=0.002)
     monkeypatch.setattr(neural.time, "monotonic", lambda: next(ticks))
     assert least <= list(agent.analyse(play("E5")))[-1].visits <= most
 

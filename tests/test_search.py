@@ -88,7 +88,8 @@ def test_search_knows_superko_from_the_game_and_from_its_own_moves(rng):
         assert search.forest.priors[node, game.action("B1")] < 0
 
 
-def test_search_passes_only_when_that_wins(rng):
+@pytest.mark.parametrize("visits", [20, 100, 200, 400])
+def test_search_passes_only_when_that_wins(visits, rng):
     walls = " ".join(f"D{row} E{row}" for row in range(1, 10))
     game = load_game()
 
@@ -97,7 +98,7 @@ def test_search_passes_only_when_that_wins(rng):
         evaluation.logits[:, 81] = 5
         return evaluation
 
-    agent = PuctAgent(game, eager_to_pass, 200, rng)
+    agent = PuctAgent(game, eager_to_pass, visits, rng)
     assert agent.get_move(play(walls + " pass")) == 81
     assert agent.get_move(play(walls + " J1 J9 pass")) != 81
 
@@ -122,3 +123,16 @@ def test_the_cache_asks_once_for_each_position_and_stays_bounded():
     for rows in ([1, 2, 1], [2, 3], [4, 1], [1]):
         assert cached(np.array(rows, np.int8)[:, None]).values.tolist() == rows
     assert asked == [1, 2, 3, 4, 1]
+
+
+def test_search_ends_a_game_that_it_knows_to_be_lost(rng):
+    state = play("E5 A1 pass", "go:komi=-7.5")
+
+    def resigned(planes):
+        evaluation = uniform_evaluator(state.game)(planes)
+        white = planes[:, -1, 0, 0] < 0  # The last plane is the mover's komi.
+        evaluation.logits[:, 81] = 5
+        evaluation.values[:] = np.where(white, -1, 1)
+        return evaluation
+
+    assert PuctAgent(state.game, resigned, 200, rng).get_move(state) == 81

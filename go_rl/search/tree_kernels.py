@@ -46,6 +46,7 @@ def _puct_action(forest: Forest, node: int, rule: Rule) -> int:
     priors, children = forest.priors[node], forest.children[node]
     optimism = rule.exploration * math.sqrt(forest.visits[node] + forest.in_flight[node])
     unvisited = forest.totals[node, UTILITY] / forest.visits[node] - rule.first_play_reduction
+    hopeless = min(0, forest.estimates[node, UTILITY] - 0.3)
     best, best_score = NONE, -math.inf
     for action in range(len(priors)):
         child = children[action]
@@ -56,7 +57,9 @@ def _puct_action(forest: Forest, node: int, rule: Rule) -> int:
         else:
             count = forest.visits[child] + forest.in_flight[child]
             value = -(forest.totals[child, UTILITY] + forest.in_flight[child]) / count
-            score = value + optimism * priors[action] / (1 + count)
+            # Where there is hope, a sure loss gets no optimism: its visits would drag `unvisited` down with them.
+            lost = value < hopeless and forest.visits[child] > 0 and forest.terminal[child]
+            score = value if lost else value + optimism * priors[action] / (1 + count)
         if score > best_score:
             best, best_score = action, score
     return best
