@@ -36,7 +36,7 @@ event.register("numba:compile", _Notice())
 
 @cache
 def _digest(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*_kernels.py"))]
+    sources = [Path(__file__), *sorted(folder.glob("*_kernels.py")), *folder.glob("base.py")]  # with its constants
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:8]
 
 

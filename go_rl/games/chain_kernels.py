@@ -13,7 +13,7 @@ EMPTY, BLACK, WHITE, EDGE = 0, 1, 2, 3  # a player's colour is the player plus o
 COLOUR = 0
 HEAD = 1  # the cell that stands for this stone's chain; 0, an edge cell, where there is no stone
 NEXT = 2  # the next stone of the chain, in a ring
-LIBERTIES = 3  # of the chain, at its head
+LIBERTIES = 3  # of the chain, at its head; at an empty point, its empty neighbours
 STONES = 4  # in the chain, at its head
 HELD = 5  # the colours that have ever stood here, as bits
 FIELDS = 6
@@ -33,8 +33,15 @@ def action_of(cell: int, width: int) -> int:
 
 
 @kernel
+def index(cell: int) -> int:
+    """The same cell, now known not to be negative. Indexing with it skips the test for counting from the end."""
+    return cell & 511
+
+
+@kernel
 def neighbours(cell: int, width: int) -> tuple[int, int, int, int]:
-    return cell - width, cell - 1, cell + 1, cell + width
+    cell, width = index(cell), index(width)
+    return index(cell - width), index(cell - 1), cell + 1, cell + width
 
 
 @kernel
@@ -44,27 +51,31 @@ def opponent(colour: int) -> int:
 
 @inlined
 def liberties(board: np.ndarray, stone: int) -> int:
-    return board[LIBERTIES, board[HEAD, stone]]
+    return board[LIBERTIES, index(board[HEAD, stone])]
 
 
 @inlined
 def chains_beside(board: np.ndarray, cell: int, width: int) -> tuple[int, int, int, int]:
     """The heads of the neighbouring chains, each once, with 0 in the other places."""
-    below, left = board[HEAD, cell - width], board[HEAD, cell - 1]
-    right, above = board[HEAD, cell + 1], board[HEAD, cell + width]
+    cells = neighbours(cell, width)
+    below, left = board[HEAD, cells[0]], board[HEAD, cells[1]]
+    right, above = board[HEAD, cells[2]], board[HEAD, cells[3]]
     return (
-        wide(below),
-        wide(0 if left == below else left),
-        wide(0 if right in (below, left) else right),
-        wide(0 if above in (below, left, right) else above),
+        index(wide(below)),
+        index(wide(0 if left == below else left)),
+        index(wide(0 if right in (below, left) else right)),
+        index(wide(0 if above in (below, left, right) else above)),
     )
 
 
 @inlined
-def empty_beside(board: np.ndarray, cell: int, width: int) -> int:
+def _tell_empty_neighbours(board: np.ndarray, cell: int, change: int, width: int) -> int:
+    """That this point has become empty (1) or is no longer (-1). Returns how many they are."""
     count = 0
     for neighbour in neighbours(cell, width):
-        count += board[COLOUR, neighbour] == EMPTY
+        empty = int(board[COLOUR, neighbour] == EMPTY)
+        board[LIBERTIES, neighbour] += change * empty
+        count += empty
     return count
 
 
@@ -105,8 +116,9 @@ def _remove(board: np.ndarray, head: int, width: int) -> int:
     change, stone = chain_hash(board, head), head
     for _ in range(board[STONES, head]):
         board[COLOUR, stone], board[HEAD, stone] = EMPTY, 0
+        board[LIBERTIES, stone] = _tell_empty_neighbours(board, stone, 1, width)
         for chain in chains_beside(board, stone, width):
-            if chain:
+            if chain and chain != head:
                 board[LIBERTIES, chain] += 1
         stone = board[NEXT, stone]
     return change
@@ -117,7 +129,7 @@ def place(board: np.ndarray, cell: int, colour: int, width: int) -> int:
     """Put a stone on an empty point, capture, and remove it if it is suicide. Returns the hash's change."""
     chains = chains_beside(board, cell, width)
     board[COLOUR, cell], board[HEAD, cell], board[NEXT, cell] = colour, cell, cell
-    board[STONES, cell], board[LIBERTIES, cell] = 1, empty_beside(board, cell, width)
+    board[STONES, cell], board[LIBERTIES, cell] = 1, _tell_empty_neighbours(board, cell, -1, width)
     board[HELD, cell] |= colour
     change = ZOBRIST[colour, cell]
     for chain in chains:
@@ -144,8 +156,8 @@ def breathes(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
 
 @kernel
 def copy_board(target: np.ndarray, source: np.ndarray) -> None:
-    for index in range(source.size):
-        target.flat[index] = source.flat[index]
+    for entry in range(source.size):
+        target.flat[entry] = source.flat[entry]
 
 
 @inlined
@@ -165,16 +177,18 @@ def two_liberties(board: np.ndarray, stone: int, width: int) -> tuple[int, int]:
 @inlined
 def liberties_after(board: np.ndarray, cell: int, colour: int, width: int, scratch: np.ndarray) -> int:
     """The liberties, counted up to 3, that a stone on this empty point would have."""
-    chains = chains_beside(board, cell, width)
-    for chain in chains:
-        if chain and board[COLOUR, chain] == colour and board[LIBERTIES, chain] > 3:
-            return 3
-        if chain and board[COLOUR, chain] != colour and board[LIBERTIES, chain] == 1:
-            copy_board(scratch, board)  # Captures are rare enough to play out.
-            place(scratch, cell, colour, width)
-            return min(liberties(scratch, cell), 3)
+    most, captures = 0, False  # the liberties of the best friend beside it
+    for neighbour in neighbours(cell, width):
+        count, friend = liberties(board, neighbour), board[COLOUR, neighbour] == colour
+        most, captures = max(most, count * friend), captures | ((count == 1) & (not friend))
+    if (most > 3) | ((most < 2) & (not captures)):
+        return 3 if most > 3 else min(board[LIBERTIES, cell], 3)
+    if captures:
+        copy_board(scratch, board)  # Captures are rare enough to play out.
+        place(scratch, cell, colour, width)
+        return min(liberties(scratch, cell), 3)
     first = second = 0
-    for stone in (cell, *chains):
+    for stone in (cell, *chains_beside(board, cell, width)):
         for _ in range(1 if stone == cell else board[STONES, stone] * (board[COLOUR, stone] == colour)):
             for free in neighbours(stone, width):
                 if board[COLOUR, free] == EMPTY and free not in (cell, first, second):
@@ -195,23 +209,27 @@ def is_eye(board: np.ndarray, cell: int, colour: int, width: int) -> bool:
     return board[COLOUR, head] == colour
 
 
+@inlined
+def _spread(colours: np.ndarray, reach: np.ndarray, further: np.ndarray, width: int) -> bool:
+    """Carry each colour one step along empty points. Over plain slices the compiler does many points at once."""
+    here, after, stones = reach[width:-width], further[width:-width], colours[width:-width]
+    left, right, above, news = reach[width - 1 :], reach[width + 1 :], reach[2 * width :], np.int16(0)
+    for cell in range(len(here)):
+        seen = here[cell] | reach[cell] | left[cell] | right[cell] | above[cell]
+        after[cell] = np.int16(seen if stones[cell] == EMPTY else here[cell])
+        news = np.int16(news | (after[cell] ^ here[cell]))
+    return bool(news)
+
+
 @kernel
-def find_area(board: np.ndarray, reach: np.ndarray, width: int) -> int:
-    """Black's area minus White's. Fills int16 [cells] with the colours that each point reaches, as bits."""
-    last = len(reach) - width - 1
+def find_area(board: np.ndarray, spare: np.ndarray, width: int) -> int:
+    """Black's area minus White's. Row 0 of a spare board gets the colours that each point reaches, as bits."""
+    colours, reach, further = board[COLOUR], spare[0], spare[1]
     for cell in range(len(reach)):
-        reach[cell] = board[COLOUR, cell] % EDGE
-    changed = True
-    while changed:
-        changed = False
-        # Sweeping both ways spreads a colour across any ordinary region in a round or two.
-        for sweep in (range(width + 1, last + 1, 1), range(last, width, -1)):
-            for cell in sweep:
-                if board[COLOUR, cell] == EMPTY:
-                    seen = reach[cell - width] | reach[cell - 1] | reach[cell + 1] | reach[cell + width]
-                    changed |= seen != reach[cell]
-                    reach[cell] = seen
+        reach[cell] = further[cell] = 0 if colours[cell] == EDGE else colours[cell]
+    while _spread(colours, reach, further, width):
+        reach, further = further, reach
     lead = 0
-    for colours in reach:
-        lead += int(colours == BLACK) - int(colours == WHITE)
+    for cell in range(len(reach)):
+        lead += int(reach[cell] == BLACK) - int(reach[cell] == WHITE)
     return lead

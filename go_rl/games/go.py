@@ -13,7 +13,7 @@ from go_rl.common.settings import within
 from go_rl.games import chain_kernels as chains
 from go_rl.games import plane_kernels, playout_kernels
 from go_rl.games import rule_kernels as rules
-from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Game, Move, State, Style
+from go_rl.games.base import NO_ACTION, Batch, Game, Move, State, Style
 
 _REFUSALS = {
     rules.OCCUPIED: "the point is occupied",
@@ -94,6 +94,8 @@ class GoBatch(Batch):
         empty = np.zeros((1, chains.FIELDS, (game.size + 2) * self.width + 1), np.int16)
         empty[0, chains.COLOUR] = chains.EDGE
         empty[0, chains.COLOUR, game.cells] = chains.EMPTY
+        beside = game.cells + np.array([[-self.width], [-1], [1], [self.width]])
+        empty[0, chains.LIBERTIES, game.cells] = (empty[0, chains.COLOUR, beside] == chains.EMPTY).sum(axis=0)
         self.arrays = (
             empty.repeat(count, axis=0),
             np.zeros((count, rules.STATUS), np.int64),
@@ -152,20 +154,20 @@ class GoBatch(Batch):
     def ownership(self) -> np.ndarray:
         boards = self.arrays[0]
         ownership = np.empty((len(self), self.game.size**2), np.int8)
-        rules.fill_ownership(boards, self.width, np.empty(boards.shape[2], np.int16), ownership)
+        rules.fill_ownership(boards, self.width, np.empty(boards.shape[1:], np.int16), ownership)
         return ownership
 
     def scores(self) -> np.ndarray:
         boards, areas = self.arrays[0], np.empty(len(self))
-        rules.fill_areas(boards, self.width, np.empty(boards.shape[2], np.int16), areas)
+        rules.fill_areas(boards, self.width, np.empty(boards.shape[1:], np.int16), areas)
         return areas - self.arrays[3]
 
     def planes(self, legal: np.ndarray) -> np.ndarray:
         boards, status, _, komi = self.arrays
         size = self.game.size
         planes = np.zeros((len(self), plane_kernels.PLANES, size * size), np.int8)
-        stack, reach = np.empty((4 * size, *boards.shape[1:]), np.int16), np.empty(boards.shape[2], np.int16)
-        plane_kernels.fill_planes(boards, status, komi, legal, self.width, stack, reach, PLANE_UNIT, planes)
+        stack = np.empty((4 * size, *boards.shape[1:]), np.int16)
+        plane_kernels.fill_planes(boards, status, komi, legal, self.width, stack, planes)
         return planes.reshape(len(self), plane_kernels.PLANES, size, size)
 
     def play_out(self, rng: np.random.Generator, style: Style = "uniform", take_wins: bool = False) -> np.ndarray:

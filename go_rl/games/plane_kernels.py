@@ -6,6 +6,7 @@
 import numpy as np
 
 from go_rl.common.jit import inlined, kernel, wide
+from go_rl.games.base import PLANE_UNIT
 from go_rl.games.chain_kernels import (
     BLACK,
     COLOUR,
@@ -16,8 +17,8 @@ from go_rl.games.chain_kernels import (
     STONES,
     action_of,
     copy_board,
-    empty_beside,
     find_area,
+    index,
     liberties,
     liberties_after,
     neighbours,
@@ -83,78 +84,72 @@ def _ladder_catches(stack: np.ndarray, stone: int, width: int) -> bool:
     return False
 
 
-@kernel
-def _mark_ladder(
-    board: np.ndarray, head: int, own: int, width: int, stack: np.ndarray, unit: int, planes: np.ndarray
-) -> None:
-    attacker, caught = opponent(board[COLOUR, head]), False
-    if board[LIBERTIES, head] == 1:
-        copy_board(stack[0], board)
-        caught = _ladder_catches(stack, head, width)
-    else:
-        for atari in two_liberties(board, head, width):
-            copy_board(stack[0], board)
-            place(stack[0], atari, attacker, width)
-            if _ladder_catches(stack, head, width):
-                caught = True
-                if attacker == own:
-                    planes[LADDER_MOVES, action_of(atari, width)] = unit
-    stone = head
-    for _ in range(board[STONES, head] if caught else 0):
-        planes[LADDERED, action_of(stone, width)] = unit
-        stone = board[NEXT, stone]
+@inlined
+def _breath(planes: np.ndarray, colour: int, own: int, cell: int, width: int) -> int:
+    """The liberties that a stone on this empty point would have, read back as 1 (or none), 2, or 3 (or more)."""
+    plane, action = OWN_SHORT if colour == own else OTHER_SHORT, action_of(cell, width)
+    return 1 if planes[plane, action] else 2 if planes[plane + 1, action] else 3
 
 
 @inlined
-def _mark_point(
-    board: np.ndarray, cell: int, own: int, width: int, stack: np.ndarray, unit: int, point: np.ndarray
-) -> None:
-    """Set the planes that describe one point, in int8 [P]."""
-    colour = board[COLOUR, cell]
-    if colour != EMPTY:
-        point[(OWN_STONES if colour == own else OTHER_STONES) + min(liberties(board, cell), 4) - 1] = unit
-        point[CHAIN_SIZE] = min(board[STONES, board[HEAD, cell]], 8) * (unit // 8)
-        return
-    if empty_beside(board, cell, width) > 2:
-        return
-    for plane, mover in ((OWN_SHORT, own), (OTHER_SHORT, opponent(own))):
-        count = liberties_after(board, cell, mover, width, stack[0])
-        if count < 3:
-            point[plane + (count == 2)] = unit
+def _mark_ladder(board: np.ndarray, head: int, own: int, width: int, stack: np.ndarray, planes: np.ndarray) -> None:
+    """Most ladders are settled by the liberties of their first two moves, and need no reading."""
+    colour, caught = wide(board[COLOUR, head]), False
+    first, second = two_liberties(board, head, width)
+    if first == second:
+        breath = _breath(planes, colour, own, first, width)
+        if breath == 2:
+            copy_board(stack[0], board)
+        caught = (
+            _ladder_catches(stack, head, width) if breath == 2 else breath == 1 and not _can_capture(board, head, width)
+        )
+    for atari, escape in ((first, second), (second, first)):
+        if first == second or _breath(planes, opponent(colour), own, atari, width) == 1:
+            continue
+        if board[LIBERTIES, escape] - (atari in neighbours(escape, width)) > 2:
+            continue
+        works = _breath(planes, colour, own, escape, width) < 3 and not _can_capture(board, head, width)
+        if not works:
+            copy_board(stack[0], board)
+            place(stack[0], atari, opponent(colour), width)
+            works = _ladder_catches(stack, head, width)
+        caught |= works
+        if works and colour != own:
+            planes[LADDER_MOVES, action_of(atari, width)] = PLANE_UNIT
+    stone = head
+    for _ in range(board[STONES, head] if caught else 0):
+        planes[LADDERED, action_of(stone, width)] = PLANE_UNIT
+        stone = board[NEXT, stone]
 
 
 @kernel
-def _fill_game(
-    board: np.ndarray,
-    status: np.ndarray,
-    komi: float,
-    legal: np.ndarray,
-    width: int,
-    stack: np.ndarray,
-    reach: np.ndarray,
-    unit: int,
-    planes: np.ndarray,
+def _mark_ladders(board: np.ndarray, own: int, width: int, stack: np.ndarray, planes: np.ndarray) -> None:
+    for cell in range(1, board.shape[1]):
+        if (board[HEAD, cell] == cell) & (board[LIBERTIES, cell] <= 2):
+            _mark_ladder(board, cell, own, width, stack, planes)
+
+
+@kernel
+def _mark_points(
+    board: np.ndarray, own: int, legal: np.ndarray, width: int, reach: np.ndarray, spare: np.ndarray, planes: np.ndarray
 ) -> None:
-    own = status[TO_PLAY] + 1
-    sign = 1 if own == BLACK else -1
-    lead = sign * (find_area(board, reach, width) - komi)
-    pass_result = 0 if status[PASSES] == 0 else unit if lead > 0 else -unit if lead < 0 else unit // 2
-    own_komi = max(-127, min(127, round(-sign * komi * unit / 16)))
     action = 0
     for row in range(1, width):
         for cell in range(row * width + 1, (row + 1) * width):
-            planes[ON_BOARD, action], planes[PASS_RESULT, action], planes[KOMI, action] = (unit, pass_result, own_komi)
-            _mark_point(board, cell, own, width, stack, unit, planes[:, action])
-            if board[COLOUR, cell] == EMPTY:
-                planes[FORBIDDEN, action] = 0 if legal[action] else unit
-                planes[OWN_TERRITORY, action] = unit if reach[cell] == own else 0
-                planes[OTHER_TERRITORY, action] = unit if reach[cell] == opponent(own) else 0
-            elif board[HEAD, cell] == cell and board[LIBERTIES, cell] <= 2:
-                _mark_ladder(board, cell, own, width, stack, unit, planes)
+            cell, action = index(cell), index(action)
+            if board[COLOUR, cell] != EMPTY:
+                head, first = index(board[HEAD, cell]), OWN_STONES if board[COLOUR, cell] == own else OTHER_STONES
+                planes[index(first + min(board[LIBERTIES, head], 4) - 1), action] = PLANE_UNIT
+                planes[CHAIN_SIZE, action] = min(board[STONES, head], 8) * (PLANE_UNIT // 8)
+            else:
+                planes[FORBIDDEN, action] = PLANE_UNIT * (not legal[action])
+                planes[OWN_TERRITORY, action] = PLANE_UNIT * (reach[cell] == own)
+                planes[OTHER_TERRITORY, action] = PLANE_UNIT * (reach[cell] == opponent(own))
+                if board[LIBERTIES, cell] < 3:
+                    for plane, mover in ((OWN_SHORT, own), (OTHER_SHORT, opponent(own))):
+                        count = liberties_after(board, cell, mover, width, spare)
+                        planes[index(plane + (count == 2)), action] = PLANE_UNIT * (count < 3)
             action += 1
-    for age in range(3):
-        if status[RECENT + age]:
-            planes[LAST_MOVES + age, action_of(status[RECENT + age], width)] = unit
 
 
 @kernel
@@ -165,10 +160,19 @@ def fill_planes(
     legal: np.ndarray,
     width: int,
     stack: np.ndarray,
-    reach: np.ndarray,
-    unit: int,
     planes: np.ndarray,
 ) -> None:
-    """Fill int8 [B, P, S * S], which starts at zero. `stack` (spare boards) and `reach` are scratch space."""
+    """Fill int8 [B, P, S * S], which starts at zero. `stack` holds spare boards."""
     for game in range(len(boards)):
-        _fill_game(boards[game], status[game], komi[game], legal[game], width, stack, reach, unit, planes[game])
+        board, own = boards[game], status[game, TO_PLAY] + 1
+        sign = 1 if own == BLACK else -1
+        lead = sign * (find_area(board, stack[0], width) - komi[game])
+        planes[game, ON_BOARD] = PLANE_UNIT
+        planes[game, KOMI] = max(-127, min(127, round(-sign * komi[game] * PLANE_UNIT / 16)))
+        if status[game, PASSES]:
+            planes[game, PASS_RESULT] = PLANE_UNIT if lead > 0 else -PLANE_UNIT if lead < 0 else PLANE_UNIT // 2
+        for age in range(3):
+            if status[game, RECENT + age]:
+                planes[game, LAST_MOVES + age, action_of(status[game, RECENT + age], width)] = PLANE_UNIT
+        _mark_points(board, own, legal[game], width, stack[0, 0], stack[1], planes[game])
+        _mark_ladders(board, own, width, stack, planes[game])

@@ -78,7 +78,7 @@ def _is_good_shape(board: np.ndarray, cell: int, width: int) -> bool:
 
 @kernel
 def _lead(board: np.ndarray, colour: int, komi: float, width: int, spare: np.ndarray) -> float:
-    return (find_area(board, spare[0], width) - komi) * (1 if colour == BLACK else -1)
+    return (find_area(board, spare, width) - komi) * (1 if colour == BLACK else -1)
 
 
 @inlined

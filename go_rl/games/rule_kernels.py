@@ -20,6 +20,7 @@ from go_rl.games.chain_kernels import (
     chain_hash,
     chains_beside,
     find_area,
+    index,
     is_eye,
     place,
 )
@@ -98,7 +99,10 @@ def fill_legal(
         action = 0
         for row in range(1, width):
             for cell in range(row * width + 1, (row + 1) * width):
-                if board[COLOUR, cell] == EMPTY:
+                cell, action = index(cell), index(action)
+                legal[game, action] = empty = board[COLOUR, cell] == EMPTY
+                doubtful = (board[LIBERTIES, cell] == 0) | (board[HELD, cell] & colour > 0)
+                if empty & doubtful:  # one branch, and seldom taken
                     legal[game, action] = judge(board, hashes, turn, cell, colour, width, suicide) == LEGAL
                 action += 1
         legal[game, action] = True
@@ -138,11 +142,11 @@ def replay(
     """See `Batch.replay`. Stops at a move on an occupied point and returns its index, or else -1."""
     for game in range(len(boards)):
         end = firsts[game] + counts[game]
-        for index in range(firsts[game], end):
-            action = wide(moves[index, 1])
+        for move in range(firsts[game], end):
+            action = wide(moves[move, 1])
             if action < (width - 1) ** 2 and boards[game, COLOUR, cell_of(action, width)] != EMPTY:
-                return index
-            give_turn(status[game], moves[index, 0])
+                return move
+            give_turn(status[game], moves[move, 0])
             play(boards[game], status[game], history[game], _cell_or_pass(action, width), width)
         give_turn(status[game], moves[end, 0])
     return -1
@@ -159,19 +163,19 @@ def fill_stone_leads(boards: np.ndarray, status: np.ndarray, leads: np.ndarray) 
 
 
 @kernel
-def fill_areas(boards: np.ndarray, width: int, reach: np.ndarray, areas: np.ndarray) -> None:
-    """Fill float64 [B] with Black's area less White's. `reach` is scratch space."""
+def fill_areas(boards: np.ndarray, width: int, spare: np.ndarray, areas: np.ndarray) -> None:
+    """Fill float64 [B] with Black's area less White's, with the help of a spare board."""
     for game in range(len(boards)):
-        areas[game] = find_area(boards[game], reach, width)
+        areas[game] = find_area(boards[game], spare, width)
 
 
 @kernel
-def fill_ownership(boards: np.ndarray, width: int, reach: np.ndarray, ownership: np.ndarray) -> None:
-    """Fill int8 [B, S * S] with 1 for Black's area and -1 for White's. `reach` is scratch space."""
+def fill_ownership(boards: np.ndarray, width: int, spare: np.ndarray, ownership: np.ndarray) -> None:
+    """Fill int8 [B, S * S] with 1 for Black's area and -1 for White's, with the help of a spare board."""
     for game in range(len(boards)):
-        find_area(boards[game], reach, width)
+        find_area(boards[game], spare, width)
         for action in range(ownership.shape[1]):
-            colours = reach[cell_of(action, width)]
+            colours = spare[0, cell_of(action, width)]
             ownership[game, action] = int(colours == BLACK) - int(colours == WHITE)
 
 
@@ -183,7 +187,8 @@ def drop_pointless(boards: np.ndarray, status: np.ndarray, width: int, mask: np.
         board, colour, choices, action = boards[game], status[game, TO_PLAY] + 1, 0, 0
         for row in range(1, width):
             for cell in range(row * width + 1, (row + 1) * width):
-                if mask[game, action] and is_eye(board, cell, colour, width):
+                cell, action = index(cell), index(action)
+                if mask[game, action] & (board[LIBERTIES, cell] == 0) and is_eye(board, cell, colour, width):
                     mask[game, action] = False
                 choices += mask[game, action]
                 action += 1
