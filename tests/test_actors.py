@@ -8,12 +8,14 @@ from concurrent.futures import BrokenExecutor, Future
 import pytest
 import torch
 
+from go_rl import load_game
 from go_rl.common.errors import InputError
 from go_rl.common.processes import workers
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.training.actor import Harvest, weights_of
 from go_rl.training.actor_pool import ActorPool, Hosts, local_hosts
 from go_rl.training.config import Config
+from go_rl.training.reinforcement import board_size
 from go_rl.training.selfplay import SelfPlayConfig
 
 
@@ -117,3 +119,12 @@ def test_a_killed_process_is_replaced(checkpoint, capsys):
             pass
     assert "its process died" in capsys.readouterr().err
     assert set(multiprocessing.active_children()) == others
+
+
+@pytest.mark.parametrize(
+    ("size", "minutes", "expected"),
+    [(9, 10, [5, 7, 7, 9, 9]), (19, 2, [5, 7, 9, 19, 19]), (19, 480, [9, 15, 17, 19, 19]), (5, 3, [5] * 5)],
+)
+def test_boards_grow_and_a_short_run_leaves_out_the_later_ones(size, minutes, expected):
+    game, config = load_game(f"go:size={size}"), SelfPlayConfig(small_share=0.5)
+    assert [board_size(game, config, progress, minutes) for progress in (0.03, 0.3, 0.49, 0.5, 1)] == expected

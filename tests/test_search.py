@@ -6,7 +6,7 @@ from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
 from go_rl.games.base import PLANE_UNIT
 from go_rl.games.plane_kernels import LAST_MOVES
-from go_rl.search.evaluator import CachedEvaluator, Evaluation, in_random_symmetry
+from go_rl.search.evaluator import CachedEvaluator, Evaluation, in_batches, in_random_symmetry
 from go_rl.search.tree import SearchConfig, TreeSearch, playing_config
 
 FIRST = np.zeros(1, np.int64)
@@ -46,6 +46,13 @@ def test_gumbel_halves_its_candidates(rng):
     search, _ = searched(play(""), rng, rule="gumbel", simulations=24, candidates=8)
     children = search.forest.children[0]
     assert sorted(search.forest.visits[children[children >= 0]]) == [1, 1, 1, 1, 3, 3, 7, 7]
+
+
+def test_gumbel_evaluates_each_round_of_candidates_together(rng):
+    state = play("")
+    search = TreeSearch(state.game, 1, SearchConfig(simulations=24, candidates=8), rng)
+    search.restart(FIRST, state.as_batch(), 24)
+    assert [search.step(uniform_evaluator(state.game)) for _ in range(9)] == [1, 8, 4, 4, 2, 2, 2, 2, 0]
 
 
 def test_root_noise_changes_the_priors_only_when_asked(rng):
@@ -112,17 +119,37 @@ def test_a_random_symmetry_is_undone(rng):
     assert {evaluator(batch.planes(batch.legal_mask())).logits.argmax() for _ in range(40)} == {1}
 
 
-def test_the_cache_asks_once_for_each_position_and_stays_bounded():
+@pytest.mark.parametrize("capacity", [1, 3, 50_000])
+def test_the_cache_answers_as_its_evaluator_does_and_asks_again_only_when_full(capacity, rng):
     asked = []
 
     def evaluate(planes):
         asked.extend(planes.ravel().tolist())
         return Evaluation.unpack(planes.repeat(3, axis=1).astype(np.float32))
 
-    cached = CachedEvaluator(evaluate, capacity=3)
-    for rows in ([1, 2, 1], [2, 3], [4, 1], [1]):
-        assert cached(np.array(rows, np.int8)[:, None]).values.tolist() == rows
-    assert asked == [1, 2, 3, 4, 1]
+    cached = CachedEvaluator(evaluate, capacity)
+    for _ in range(30):
+        rows = rng.permutation(8)[:4].astype(np.int8)
+        assert cached(rows[:, None]).values.tolist() == rows.tolist()
+    assert (sorted(asked) == list(range(8))) == (capacity > 8)
+
+
+def test_the_cache_tells_apart_planes_that_differ_in_one_entry():
+    planes = PLANE_UNIT * np.eye(24 * 81, dtype=np.int8)
+    cached = CachedEvaluator(lambda rows: Evaluation.unpack(rows.argmax(axis=1)[:, None].repeat(3, axis=1)))
+    for row in range(len(planes)):
+        assert cached(planes[[row]]).values[0] == row
+
+
+def test_a_large_batch_is_shown_in_parts():
+    sizes, planes = [], np.arange(7, dtype=np.int8)[:, None]
+
+    def evaluate(part):
+        sizes.append(len(part))
+        return Evaluation.unpack(part.repeat(3, axis=1))
+
+    assert in_batches(evaluate, 3)(planes).values.tolist() == list(range(7))
+    assert sizes == [3, 3, 1]
 
 
 def test_search_ends_a_game_that_it_knows_to_be_lost(rng):

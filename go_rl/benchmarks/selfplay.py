@@ -1,105 +1,82 @@
-"""The speed of self-play, beside its limit, the bare forward pass; and what its games cost a learner."""
+"""The speed of self-play, beside its limit, the bare forward pass, and beside pgx with mctx."""
 
 import contextlib
-import math
-import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 import torch
 
 from go_rl.benchmarks import jax_peers
 from go_rl.benchmarks.timing import Row, installed
+from go_rl.games import Game
 from go_rl.nets.hardware import find_device
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import Network
 from go_rl.nets.onnx_backend import sample_planes
-from go_rl.records.sgf import write_record
 from go_rl.search.evaluator import Evaluator
-from go_rl.training.actor import Harvest, merge, weights_of
-from go_rl.training.actor_pool import ActorPool, Hosts, round_seconds
+from go_rl.training.actor import Actor, weights_of
+from go_rl.training.actor_pool import Hosts
 from go_rl.training.config import Config
-from go_rl.training.learner import Learner
-from go_rl.training.replay import Replay
+
+_TURN_SECONDS = 0.3
 
 
-class Trial(NamedTuple):
-    harvests: list[Harvest]
-    seconds: float
-    tending: float  # the processor time that the learner's side spent on asking for them and receiving them
+class _Contestants:
+    """An actor, and as many threads that only run its untrained network."""
 
-    @property
-    def games(self) -> float:
-        """A second."""
-        return len(merge(self.harvests).records) / self.seconds
-
-    @property
-    def evaluations(self) -> float:
-        """A second. Cache hits do not count."""
-        return merge(self.harvests).evaluations / self.seconds
-
-
-class Costs(NamedTuple):
-    """Of one actor, and of a learner on one thread."""
-
-    games: float  # a second
-    positions: float  # to learn from, in a game
-    game_bytes: float
-    weight_bytes: int
-    tending: float  # the learner's seconds for each round, whatever was played in it
-    intake: float  # games a second that the learner can write as SGF and add to its window
-    samples: float  # a second
-
-    def busy(self, actors: int) -> float:
-        """The share of the learner's time that is not left for learning."""
-        return actors * (self.tending / round_seconds(actors) + self.games / self.intake)
-
-    def reuse(self, actors: int) -> float:
-        """How often the learner can use each position."""
-        return max(0, 1 - self.busy(actors)) * self.samples / (actors * self.games * self.positions)
-
-    def actors(self, reuse: float) -> float:
-        """How many the learner keeps up with."""
-        return 1 / (self.busy(1) + reuse * self.games * self.positions / self.samples)
-
-
-def forward_rate(network: Network, config: Config, threads: int, seconds: float) -> float:
-    """Evaluations a second, with so many threads doing nothing else."""
-    evaluators = fast_evaluators(network, find_device(config.device), threads, config.selfplay.games)
-    planes = sample_planes(network.game).take(np.arange(config.selfplay.games), axis=0, mode="wrap")
-    torch.set_num_threads(1)
-
-    def work(evaluator: Evaluator) -> float:
-        started, evaluations = time.monotonic(), 0
-        while time.monotonic() < started + seconds:
-            evaluations += len(evaluator(planes).values)
-        return evaluations / (time.monotonic() - started)
-
-    with ThreadPoolExecutor(threads) as pool:
-        return sum(pool.map(work, evaluators))
-
-
-def play(network: Network, config: Config, hosts: Hosts, seconds: float, publish_every: float = math.inf) -> Trial:
-    """With no learner. The seed is fixed, so that all hosts play the same games."""
-    with contextlib.closing(ActorPool(hosts, config, seed=(0,))) as pool:
-        pool.publish(network.game, weights_of(network))
-        while not pool.collect(patience=1).records:  # Start-up, and the first games' openings, are not timed.
+    def __init__(self, game: Game, config: Config, seed: int) -> None:
+        torch.set_num_threads(1)
+        torch.manual_seed(0)
+        network, selfplay = Network(game, config.network).eval(), config.selfplay
+        self._evaluators = fast_evaluators(network, find_device(config.device), selfplay.threads, selfplay.games)
+        # A Gumbel search asks about several positions of each game at once.
+        self._planes = sample_planes(game).take(np.arange(4 * selfplay.games), axis=0, mode="wrap")
+        self._actor = Actor(game, config, np.random.SeedSequence(seed))
+        self._actor.play(weights_of(network), 0)
+        while not self._actor.play(None, _TURN_SECONDS).records:  # The first games' openings are not timed.
             pass
-        harvests: list[Harvest] = []
-        started, used, published = time.monotonic(), time.process_time(), 0
-        while (passed := time.monotonic() - started) < seconds or not merge(harvests).records:
-            if passed // publish_every > published:
-                published += 1
-                pool.publish(network.game, weights_of(network))
-            harvests.append(pool.collect(patience=1))
-        return Trial(harvests, passed, time.process_time() - used)
+
+    def forward(self) -> int:
+        def work(evaluator: Evaluator) -> int:
+            deadline, evaluations = time.monotonic() + _TURN_SECONDS, 0
+            while time.monotonic() < deadline:
+                evaluations += len(evaluator(self._planes).values)
+            return evaluations
+
+        with ThreadPoolExecutor(len(self._evaluators)) as threads:
+            return sum(threads.map(work, self._evaluators))
+
+    def play(self) -> int:
+        return self._actor.play(None, _TURN_SECONDS).evaluations
 
 
-def beside_mctx(network: Network, config: Config, rate: float) -> Row | None:
+_contestants = cache(_Contestants)
+
+
+def _take_turn(game: Game, config: Config, seed: int, playing: bool) -> tuple[int, float]:
+    """Evaluations, and their seconds."""
+    contestants = _contestants(game, config, seed)
+    started = time.monotonic()
+    return contestants.play() if playing else contestants.forward(), time.monotonic() - started
+
+
+def bare_and_playing(game: Game, config: Config, hosts: Hosts, turns: int) -> tuple[float, float]:
+    """Evaluations a second, without cache hits. The two take short turns, since a machine's speed drifts."""
+    totals = np.zeros((2, hosts.actors, 2))  # bare or playing; the actor; evaluations or seconds
+    with contextlib.ExitStack() as stack:
+        submits = [stack.enter_context(hosts.start()) for _ in range(hosts.actors)]
+        for turn in range(-1, 2 * turns):  # The first sets the processes up.
+            futures = [submit(_take_turn, game, config, seed, turn % 2 == 1) for seed, submit in enumerate(submits)]
+            totals[turn % 2] += np.array([future.result() for future in futures]) * (turn >= 0)
+    bare, playing = (totals[..., 0] / totals[..., 1]).sum(axis=1).tolist()
+    return bare, playing
+
+
+def beside_mctx(game: Game, config: Config, rate: float) -> Row | None:
     """Given one core's evaluations a second. None where mctx cannot do the same work."""
-    search, game = config.search, network.game
+    search = config.search
     if (game.kind, game.size, search.rule, find_device(config.device).type) != ("go", 9, "gumbel", "cpu"):
         return None
     work = (
@@ -111,45 +88,3 @@ def beside_mctx(network: Network, config: Config, rate: float) -> Row | None:
     )
     theirs = jax_peers.on_one_core(jax_peers.selfplay_rate, *work) if installed("pgx", "mctx") else None
     return Row("the same, on each core", rate, "pgx with mctx", theirs)
-
-
-def race(network: Network, config: Config, rivals: list[Hosts], seconds: float) -> list[Trial]:
-    """At the same time, since a machine's speed drifts, and with new weights as often as a run ever sends them."""
-    with ThreadPoolExecutor(len(rivals)) as threads:
-        return list(threads.map(lambda hosts: play(network, config, hosts, seconds, publish_every=3), rivals))
-
-
-def measure_costs(network: Network, config: Config, one_actor: Hosts, seconds: float) -> Costs:
-    trial, game = play(network, config, one_actor, seconds), network.game
-    rounds = sum(harvest.evaluations > 0 for harvest in trial.harvests)
-    tending = max(0, trial.tending - trial.seconds * _idle_share(seconds / 8)) / rounds
-    records, replay = merge(trial.harvests).records, Replay(game, config.selfplay)
-    replay.add(records)  # This loads the kernels.
-    positions = replay.positions_added / len(records)
-    started = time.process_time()
-    for record in records:
-        write_record(record, game)
-    replay.add(records)
-    intake = len(records) / max(time.process_time() - started, 1e-6)
-    game_bytes, weight_bytes = len(pickle.dumps(records)) / len(records), len(pickle.dumps(weights_of(network)))
-    samples = _samples_a_second(Network(game, config.network), config, replay, seconds / 8)
-    return Costs(trial.games, positions, game_bytes, weight_bytes, tending, intake, samples)
-
-
-def _idle_share(seconds: float) -> float:
-    """Of a core. Ray's own threads take it however many actors there are."""
-    used = time.process_time()
-    time.sleep(seconds)
-    return (time.process_time() - used) / seconds
-
-
-def _samples_a_second(network: Network, config: Config, replay: Replay, seconds: float) -> float:
-    torch.set_num_threads(1)
-    learner, rng = Learner(network, config.learner, find_device(config.device)), np.random.default_rng(0)
-    batches = learner.batches(iter(lambda: replay.pick(config.learner.batch_size, rng), None))
-    learner.step(next(batches), 0)  # Libraries set themselves up.
-    started, seen = time.monotonic(), learner.samples_seen
-    while time.monotonic() < started + seconds:
-        learner.step(next(batches), 0)
-    learner.recent_losses()  # It waits for a GPU to finish.
-    return (learner.samples_seen - seen) / (time.monotonic() - started)

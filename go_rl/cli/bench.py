@@ -88,20 +88,19 @@ def _on_one_core(parts: list[str]) -> None:
 
 
 def _selfplay(network: "Network", config: "Config", hosts: "Hosts") -> None:
-    from go_rl.benchmarks.selfplay import beside_mctx, forward_rate, play
+    from go_rl.benchmarks.selfplay import bare_and_playing, beside_mctx
 
     print(f"\nselfplay: {network.game}, a {config.network} network, {config.search.simulations} simulations, ", end="")
     print(f"{hosts.actors} x {config.selfplay.threads} threads of {config.selfplay.games} games", flush=True)
-    bare = forward_rate(network, config, hosts.actors * config.selfplay.threads, seconds=3)
+    bare, playing = bare_and_playing(network.game, config, hosts, turns=30)
     _row("bare forward pass, evaluations a second", bare)
-    playing = play(network, config, hosts, seconds=8).evaluations
     _row("self-play, evaluations a second", playing, f"{playing / bare:.0%}")
-    if row := beside_mctx(network, config, playing / (hosts.actors * config.selfplay.threads)):
+    if row := beside_mctx(network.game, config, playing / (hosts.actors * config.selfplay.threads)):
         _compared(row)
 
 
 def _race(network: "Network", config: "Config", local: "Hosts", on_ray: "Hosts") -> None:
-    from go_rl.benchmarks.selfplay import race
+    from go_rl.benchmarks.capacity import race
 
     print("\nray: one actor of each kind, side by side", flush=True)
     here, there = race(network, config, [local, on_ray], seconds=30)
@@ -113,7 +112,7 @@ def _race(network: "Network", config: "Config", local: "Hosts", on_ray: "Hosts")
 
 
 def _capacity(network: "Network", config: "Config", one_actor: "Hosts", kind: str) -> None:
-    from go_rl.benchmarks.selfplay import measure_costs
+    from go_rl.benchmarks.capacity import measure_costs
 
     print(f"\ncapacity: one {kind} actor, and a learner on one thread", flush=True)
     costs = measure_costs(network, config, one_actor, seconds=30)

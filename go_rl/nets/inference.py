@@ -7,7 +7,9 @@ import torch
 from go_rl.nets.model import Network
 from go_rl.nets.onnx_backend import OnnxEvaluator
 from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
-from go_rl.search.evaluator import Evaluator
+from go_rl.search.evaluator import Evaluator, in_batches
+
+_CPU_BATCH = 512  # The activations of more positions fall out of the processor's caches.
 
 
 class Inference:
@@ -21,7 +23,9 @@ class Inference:
         self.evaluators: list[Evaluator] = []
         if device.type == "cuda":
             self._network = half_precision(network, device)
-            self.evaluators = [CudaGraphEvaluator(self._network, batch_size) for _ in range(threads)]
+            self.evaluators = [
+                in_batches(CudaGraphEvaluator(self._network, batch_size), batch_size) for _ in range(threads)
+            ]
         else:
             self._network = copy.deepcopy(network).eval().to(device)
 
@@ -29,7 +33,7 @@ class Inference:
         """Not while a thread is evaluating."""
         self._network.load_state_dict(weights)
         if self._device.type == "cpu":
-            self.evaluators = [OnnxEvaluator(self._network)] * self._threads
+            self.evaluators = [in_batches(OnnxEvaluator(self._network), _CPU_BATCH)] * self._threads
         elif self._device.type == "cuda":
             torch.cuda.synchronize(self._device)  # The threads' streams do not wait for this one.
         else:

@@ -82,19 +82,22 @@ class Network(nn.Module):
 
     def forward(self, planes: Tensor) -> Outputs:
         """From float [B, P, S, S] observations, of a board of any size."""
-        features = self.trunk(planes).permute(0, 2, 3, 1).flatten(1, 2)  # [B, S * S, channels]
-        points, board = self.point_head(features).float(), self.board_head(features.mean(dim=1)).float()
+        size, channels, head = int(planes.shape[-1]), self.config.channels, self.point_head
+        features = self.trunk(planes).permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
+        # With the heads first, each one's outputs lie together, which saves a twentieth of a small network's time.
+        points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size**2)
+        board = self.board_head(features.view(-1, size**2, channels).mean(dim=1)).float()
         passes = self.game.num_actions - self.game.size**2
-        logits = torch.cat([points[..., 0], board[:, :passes]], dim=1)
-        replies = torch.cat([points[..., 1], board[:, 1 : 1 + passes]], dim=1)
+        logits = torch.cat([points[0], board[:, :passes]], dim=1)
+        replies = torch.cat([points[1], board[:, 1 : 1 + passes]], dim=1)
         if not self.config.policy:
             logits = torch.zeros_like(logits)
         # A game has one winner but many points, so ownership is learned long before value. The value and the
         # margin therefore start from the count of expected ownership, and the head only corrects it.
         offset, sharpness, correction = board[:, 2], board[:, 3], board[:, 4]
-        lead = torch.tanh(points[..., 2] / 2).sum(dim=1) / planes.shape[-1] + offset
+        lead = torch.tanh(points[2] / 2).sum(dim=1) / size + offset
         value_logits = lead * nn.functional.softplus(sharpness + 1) + correction
-        return Outputs(logits, replies, value_logits, torch.tanh(lead / 2), points[..., 2])
+        return Outputs(logits, replies, value_logits, torch.tanh(lead / 2), points[2])
 
 
 def observations(planes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:

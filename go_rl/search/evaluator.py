@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from go_rl.games import Game
 from go_rl.games.symmetry import inverse, turn, turn_planes
+from go_rl.search.cache_kernels import fill_fingerprints
 
 
 class Evaluation(NamedTuple):
@@ -49,24 +51,52 @@ def on_threads(evaluator: Evaluator, threads: int) -> Evaluator:
         mine, *others = np.array_split(planes, shares)
         with ThreadPoolExecutor(shares - 1) as pool:
             theirs = pool.map(evaluator, others)
-            return Evaluation(*map(np.concatenate, zip(evaluator(mine), *theirs, strict=True)))
+            return _join([evaluator(mine), *theirs])
 
     return evaluate
 
 
+def in_batches(evaluator: Evaluator, most: int) -> Evaluator:
+    """Shows the evaluator at most so many positions at once."""
+
+    def evaluate(planes: np.ndarray) -> Evaluation:
+        if len(planes) <= most:
+            return evaluator(planes)
+        return _join([evaluator(planes[first : first + most]) for first in range(0, len(planes), most)])
+
+    return evaluate
+
+
+def _join(parts: list[Evaluation]) -> Evaluation:
+    return Evaluation(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+@cache
+def _factors(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**63, size=count)
+
+
 class CachedEvaluator:
-    """Remembers recent positions. The search for a move repeats much of that for the move before."""
+    """Remembers recent positions. The search for a move repeats much of that for the move before.
+
+    A position has one place in the table, and takes it from whichever was there.
+    """
 
     def __init__(self, evaluator: Evaluator, capacity: int = 50_000) -> None:
-        self._evaluator, self._capacity = evaluator, capacity
-        self._known: dict[int, np.ndarray] = {}
+        self._evaluator, self._keys = evaluator, np.full(capacity, -1, np.int64)
+        self._table = np.zeros((capacity, 0), np.float32)  # packed evaluations, once their width is known
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        if len(self._known) > self._capacity:
-            self._known.clear()
-        keys = [hash(position.tobytes()) for position in planes]
-        missing = {key: row for row, key in enumerate(keys) if key not in self._known}
-        if missing:
-            fresh = self._evaluator(planes[list(missing.values())])
-            self._known.update(zip(missing, fresh.pack(), strict=True))
-        return Evaluation.unpack(np.array([self._known[key] for key in keys]))
+        keys = np.empty(len(planes), np.int64)
+        fill_fingerprints(planes.reshape(len(planes), -1), _factors(planes[0].size), keys)
+        places = keys % len(self._keys)
+        missing = np.flatnonzero(self._keys[places] != keys)
+        if missing.size == 0:
+            return Evaluation.unpack(self._table.take(places, 0))
+        fresh = self._evaluator(planes.take(missing, 0)).pack()
+        if self._table.size == 0:
+            self._table = np.zeros((len(self._keys), fresh.shape[1]), np.float32)
+        packed = self._table.take(places, 0)
+        packed[missing] = self._table[places[missing]] = fresh
+        self._keys[places[missing]] = keys[missing]
+        return Evaluation.unpack(packed)

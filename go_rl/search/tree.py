@@ -56,7 +56,7 @@ class TreeSearch:
         self._rule = kernels.Rule(
             float(config.exploration),
             float(config.first_play_reduction),
-            config.candidates if config.rule == "gumbel" else 0,
+            min(config.candidates, actions) if config.rule == "gumbel" else 0,
             float(config.value_scale),
         )
         self.forest = kernels.Forest(
@@ -89,7 +89,7 @@ class TreeSearch:
 
     def step(self, evaluator: Evaluator, leaves_each: int = 1) -> int:
         """Grow every unfinished tree, with one call of the evaluator. Returns the number of new leaves."""
-        selected = np.empty((3, len(self.forest.sizes) * leaves_each), np.int64)
+        selected = np.empty((3, len(self.forest.sizes) * max(leaves_each, self._rule.candidates)), np.int64)
         count = kernels.select(self.forest, self._rule, leaves_each, selected)
         if count == 0:
             return 0
@@ -108,7 +108,8 @@ class TreeSearch:
             leads = final.scores() * final.signs()
             self.forest.estimates[leaves[ended]] = self._estimates(*outcome(leads, states.game.size))
 
-        kernels.back_up(self.forest, leaves, np.ascontiguousarray(logits), states.sensible_mask(legal))
+        weights = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -80), dtype=np.float32, order="C")
+        kernels.back_up(self.forest, leaves, weights, states.sensible_mask(legal))
         if (roots := leaves[leaves == parents]).size:
             self._add_noise(roots)
         return count

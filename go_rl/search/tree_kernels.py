@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.common.jit import kernel
+from go_rl.common.jit import inlined, kernel
 
 NONE = -1  # no node, or no action
 EXCLUDED = -1.0  # the prior of a move that is not searched
@@ -40,70 +40,62 @@ class Rule(NamedTuple):
     value_scale: float
 
 
-@kernel
+@inlined
 def _puct_action(forest: Forest, node: int, rule: Rule) -> int:
     """The move with the most value plus optimism: Q + c P sqrt(N) / (1 + n)."""
     priors, children = forest.priors[node], forest.children[node]
     optimism = rule.exploration * math.sqrt(forest.visits[node] + forest.in_flight[node])
-    unvisited = forest.totals[node, UTILITY] / forest.visits[node] - rule.first_play_reduction
     hopeless = min(0, forest.estimates[node, UTILITY] - 0.3)
-    best, best_score = NONE, -math.inf
+    best, best_score, new, new_prior = NONE, -math.inf, NONE, np.float32(EXCLUDED)
     for action in range(len(priors)):
         child = children[action]
-        if priors[action] == EXCLUDED:
-            continue
-        if child == NONE:
-            score = unvisited + optimism * priors[action]
+        if child == NONE:  # Unvisited moves differ only in their priors.
+            new, new_prior = action if priors[action] > new_prior else new, max(priors[action], new_prior)
         else:
             count = forest.visits[child] + forest.in_flight[child]
             value = -(forest.totals[child, UTILITY] + forest.in_flight[child]) / count
             # Where there is hope, a sure loss gets no optimism: its visits would drag `unvisited` down with them.
             lost = value < hopeless and forest.visits[child] > 0 and forest.terminal[child]
             score = value if lost else value + optimism * priors[action] / (1 + count)
-        if score > best_score:
-            best, best_score = action, score
-    return best
+            if score > best_score:
+                best, best_score = action, score
+    unvisited = forest.totals[node, UTILITY] / forest.visits[node] - rule.first_play_reduction
+    return new if new != NONE and unvisited + optimism * new_prior > best_score else best
 
 
-@kernel
-def _halving_visits(simulation: int, candidates: int, budget: int) -> int:
-    """Sequential halving: how many visits the move that gets this simulation has had before."""
-    rounds = max(1, math.ceil(math.log2(candidates)))
-    visits = 0
+@inlined
+def _next_round(forest: Forest, tree: int, root: int, rule: Rule) -> tuple[int, int]:
+    """Sequential halving goes round its candidates. How many visits has each of them had, and how many are they?"""
+    budget, choices = forest.budgets[tree], 0
+    for action in range(forest.root_logits.shape[1]):
+        choices += forest.root_logits[tree, action] > -math.inf
+    candidates = max(1, min(rule.candidates, choices, budget))
+    phases, spent, visits = max(1, math.ceil(math.log2(candidates))), forest.visits[root] - 1, 0
     while True:
-        each = max(1, budget // (rounds * candidates))
-        if simulation < each * candidates:
-            return visits + simulation // candidates
-        simulation -= each * candidates
-        visits += each
+        rounds = max(1, budget // (phases * candidates))
+        if spent < rounds * candidates:
+            return visits + spent // candidates, candidates
+        spent -= rounds * candidates
+        visits += rounds
         candidates = max(min(2, candidates), candidates // 2)
 
 
-@kernel
-def _gumbel_action(forest: Forest, tree: int, root: int, rule: Rule) -> int:
-    """Of the root's moves that are due a visit, the best by noise, prior and value."""
+@inlined
+def _gumbel_action(forest: Forest, tree: int, root: int, due: int, rule: Rule) -> int:
+    """Of the root's moves that have had `due` visits, the best by noise, prior and value."""
     logits, children = forest.root_logits[tree], forest.children[root]
-    choices = most = 0
-    for action in range(len(logits)):
-        choices += logits[action] > -math.inf
-        if children[action] != NONE:
-            most = max(most, forest.visits[children[action]])
-    budget = forest.budgets[tree]
-    due = _halving_visits(
-        forest.visits[root] + forest.in_flight[root] - 1, min(rule.candidates, choices, budget), budget
-    )
     best, best_score = NONE, -math.inf
     for action in range(len(logits)):
         child = children[action]
         if (0 if child == NONE else forest.visits[child] + forest.in_flight[child]) == due:
-            value = 0.0 if child == NONE else -forest.totals[child, UTILITY] / max(1, forest.visits[child])
-            score = forest.gumbels[tree, action] + logits[action] + rule.value_scale * (50 + most) * value
+            value = 0.0 if child == NONE else -forest.totals[child, UTILITY] / forest.visits[child]
+            score = forest.gumbels[tree, action] + logits[action] + rule.value_scale * (50 + due) * value
             if score > best_score:
                 best, best_score = action, score
     return best
 
 
-@kernel
+@inlined
 def _back_up(forest: Forest, node: int, in_flight: int) -> None:
     utility, value = forest.estimates[node, UTILITY], forest.estimates[node, VALUE]
     while node != NONE:
@@ -114,13 +106,13 @@ def _back_up(forest: Forest, node: int, in_flight: int) -> None:
         node, utility, value = forest.parents[node], -utility, -value
 
 
-@kernel
-def _descend(forest: Forest, tree: int, root: int, rule: Rule) -> tuple[int, int]:
+@inlined
+def _descend(forest: Forest, tree: int, root: int, due: int, rule: Rule) -> tuple[int, int]:
     """A node and its move that has no child yet; or a node that is terminal or in flight, and NONE."""
     node = root
     while forest.visits[node] > 0 and not forest.terminal[node]:
         if node == root and rule.candidates:
-            action = _gumbel_action(forest, tree, root, rule)
+            action = _gumbel_action(forest, tree, root, due, rule)
         else:
             action = _puct_action(forest, node, rule)
         if forest.children[node, action] == NONE:
@@ -129,7 +121,7 @@ def _descend(forest: Forest, tree: int, root: int, rule: Rule) -> tuple[int, int
     return node, NONE
 
 
-@kernel
+@inlined
 def _add_leaf(forest: Forest, node: int, parent: int) -> None:
     forest.parents[node] = parent
     forest.visits[node] = forest.in_flight[node] = 0
@@ -143,7 +135,8 @@ def _add_leaf(forest: Forest, node: int, parent: int) -> None:
 def select(forest: Forest, rule: Rule, leaves_each: int, leaves: np.ndarray) -> int:
     """Add up to `leaves_each` leaves to each unfinished tree, and return how many there are in all.
 
-    Fills int64 [3, T * leaves_each] with each leaf, the node whose state leads to it, and the action that does.
+    Gumbel's rule gives each of a round's candidates one, since their subtrees do not depend on each other.
+    Fills int64 [3, room] with each leaf, the node whose state leads to it, and the action that does.
     """
     count, stride = 0, len(forest.visits) // len(forest.sizes)
     for tree in range(len(forest.sizes)):
@@ -153,11 +146,12 @@ def select(forest: Forest, rule: Rule, leaves_each: int, leaves: np.ndarray) -> 
             leaves[0, count], leaves[1, count], leaves[2, count] = root, root, NONE
             forest.sizes[tree] = 1
             count += 1
-        while (
-            forest.in_flight[root] < leaves_each
-            and forest.visits[root] + forest.in_flight[root] <= forest.budgets[tree]
-        ):
-            node, action = _descend(forest, tree, root, rule)
+        due, room, last = 0, leaves_each, forest.budgets[tree]
+        if rule.candidates and 0 < forest.visits[root] <= last:
+            due, room = _next_round(forest, tree, root, rule)
+            last = min(last, forest.visits[root] - 1 + room)
+        while forest.in_flight[root] < room and forest.visits[root] + forest.in_flight[root] <= last:
+            node, action = _descend(forest, tree, root, due, rule)
             if forest.visits[node] == 0:
                 break  # Its evaluation must come first.
             if forest.terminal[node]:
@@ -182,18 +176,14 @@ def number_subtree(parents: np.ndarray, top: int, places: np.ndarray) -> None:
 
 
 @kernel
-def back_up(forest: Forest, leaves: np.ndarray, logits: np.ndarray, allowed: np.ndarray) -> None:
-    """Give L leaves priors from float32 [L, A] logits, and carry their estimates to the roots."""
+def back_up(forest: Forest, leaves: np.ndarray, weights: np.ndarray, allowed: np.ndarray) -> None:
+    """Give L leaves priors in proportion to positive float32 [L, A] weights, and carry their estimates to the roots."""
     for row, leaf in enumerate(leaves):
-        priors, highest, total = forest.priors[leaf], -math.inf, 0.0
+        priors, children, total = forest.priors[leaf], forest.children[leaf], np.float32(0)
         for action in range(len(priors)):
-            if allowed[row, action]:
-                highest = max(highest, logits[row, action])
+            total += weights[row, action] * np.float32(allowed[row, action])
         for action in range(len(priors)):
-            forest.children[leaf, action] = NONE
-            priors[action] = math.exp(max(logits[row, action] - highest, -30)) if allowed[row, action] else 0
-            total += priors[action]
-        for action in range(len(priors)):
-            priors[action] = priors[action] / total if allowed[row, action] else EXCLUDED
+            children[action], prior = NONE, weights[row, action] / total
+            priors[action] = prior if allowed[row, action] else np.float32(EXCLUDED)
         forest.terminal[leaf] = total == 0
         _back_up(forest, leaf, 1)

@@ -17,6 +17,8 @@ from go_rl.training.replay import Replay, resized
 from go_rl.training.run import Request, Run, open_run
 from go_rl.training.selfplay import SelfPlayConfig
 
+_FIRST_BOARD_SECONDS = 15  # at least
+
 
 def train_selfplay(request: Request, actors: int | None = None, ray: str | None = None) -> None:
     """`ray` is "local" or a cluster's address. Without it, the actors are processes of this machine."""
@@ -33,7 +35,8 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
         with _actors(run, actors, ray) as pool, run.sitting(replay=replay, journal=journal, showcase=showcase):
             while run.going:
                 # Extending a run sets its progress back, but never its board.
-                board = resized(game, max(board_size(game, config.selfplay, run.progress), replay.largest_size))
+                size = board_size(game, config.selfplay, run.progress, run.minutes)
+                board = resized(game, max(size, replay.largest_size))
                 # Quantising costs an actor a third of a second, and a mature network changes slowly.
                 if run.due("publish", min(3 + run.seconds / 50, 30) if on_cpu else 2) or board != pool.game:
                     run.check_finite()
@@ -50,13 +53,15 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
                 run.tick()
 
 
-def board_size(game: Game, config: SelfPlayConfig, progress: float) -> int:
+def board_size(game: Game, config: SelfPlayConfig, progress: float, minutes: float) -> int:
     """Go is first learned on small boards, where a game costs a fraction as much and teaches the same tactics."""
     sizes = range(config.first_size, game.size, 2)
     if not isinstance(game, Go) or not sizes or progress >= config.small_share:
         return game.size
     ends = np.cumsum(np.power(sizes, 3))  # A larger board has more to teach, and its games take longer.
-    return sizes[np.searchsorted(ends, progress / config.small_share * ends[-1])]
+    # A short run leaves out the later boards rather than leave each before its games have ended.
+    pace = min(ends[-1] / config.small_share, ends[0] * 60 * minutes / _FIRST_BOARD_SECONDS)
+    return sizes[np.searchsorted(ends, progress * pace)]
 
 
 @contextlib.contextmanager

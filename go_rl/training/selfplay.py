@@ -10,6 +10,8 @@ from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.search.evaluator import Evaluator
 from go_rl.search.tree import SearchConfig, TreeSearch
 
+_STEPS = 16  # between moves: enough for a Gumbel search. In a longer one, quick moves do not wait for the others.
+
 
 @dataclass(frozen=True)
 class SelfPlayConfig:
@@ -66,9 +68,10 @@ class SelfPlay:
         self._search.restart(slots, states, self._budgets(slots))
 
     def play(self, evaluator: Evaluator) -> list[Record]:
-        """Search for as long as a quick move takes, move wherever a search is done, and return ended games."""
-        for _ in range(min(self._config.quick_simulations, self._search_config.simulations) + 1):
-            self._search.step(evaluator)
+        """Search a little, move wherever a search is done, and return the games that ended."""
+        for _ in range(_STEPS):
+            if not self._search.step(evaluator):
+                break
         slots = np.flatnonzero(self._search.finished())
         if slots.size == 0:
             return []
