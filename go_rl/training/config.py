@@ -1,5 +1,6 @@
 """Every setting of a run, and the defaults that follow the game, the hardware and the time."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -17,6 +18,9 @@ from go_rl.training.learner import LearnerConfig
 from go_rl.training.selfplay import SelfPlayConfig
 
 Kind = Literal["supervised", "self-play"]
+
+# Blocks and channels, for runs of up to so many core-minutes.
+_NETWORKS = {15: (3, 32), 30: (4, 32), 100: (5, 32), 600: (4, 48), math.inf: (6, 64)}
 
 
 @dataclass(frozen=True)
@@ -47,17 +51,20 @@ def default_config(kind: Kind, game: Game, minutes: float, device: torch.device,
     on_gpu = device.type != "cpu" and game.size > 5  # A small game is learned before a GPU's first batches would fill.
     effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
-    blocks, channels = (3, 32) if effort < 60 else (4, 48) if effort < 600 else (6, 64)
+    blocks, channels = next(shape for limit, shape in _NETWORKS.items() if effort < limit)
     changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
-    if kind == "self-play" and from_nothing and minutes >= 1:
-        changes |= {"selfplay.small_share": 0.5}
+        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02, "learner.average_steps": 50}
+    if kind == "self-play" and effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
+        changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
+    if kind == "self-play" and from_nothing and minutes >= 1:  # The small boards soon have little more to teach.
+        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.5, 1.3 / effort**0.5), 2)}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,
+            "learner.average_steps": 50,
             "search.simulations": 31,
             "search.candidates": 8,
             "selfplay.games": 384,

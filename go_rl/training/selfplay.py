@@ -17,7 +17,7 @@ _STEPS = 16  # between moves: enough for a Gumbel search. In a longer one, quick
 class SelfPlayConfig:
     first_size: int = within(5, 2, 19)
     small_share: float = within(0.0, 0, 1)
-    games: int = within(96, 1)
+    games: int = within(48, 1)
     threads: int = within(1, 1)
     quick_simulations: int = within(3, 1)
     decided_value: float = within(0.9, 0, 1)

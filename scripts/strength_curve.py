@@ -1,0 +1,53 @@
+#!/usr/bin/env python3
+"""Train from nothing for each length of time, play each network against one opponent, and draw the curve.
+
+The same command resumes. Needs matplotlib.
+"""
+
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+import go_rl
+from go_rl.arena.statistics import Tally
+
+
+def draw(tallies: dict[float, Tally], opponent: str, picture: Path) -> None:
+    figure = Figure(figsize=(5.5, 3), layout="constrained")
+    chart, minutes = figure.subplots(), list(tallies)
+    shares = np.array([tally.share for tally in tallies.values()])
+    intervals = np.array([tally.interval for tally in tallies.values()]).T
+    chart.errorbar(minutes, shares, np.abs(intervals - shares), marker="o", capsize=3, clip_on=False)
+    chart.set(xscale="log", xlabel="minutes of self-play from nothing", ylim=(0, 1))
+    chart.set_title(f"Games won against {opponent}, with 95% intervals", fontsize=10, pad=12)
+    chart.set_xticks(minutes, [f"{each:g}" for each in minutes])
+    chart.minorticks_off()
+    chart.yaxis.set_major_formatter(PercentFormatter(1))
+    chart.spines[["top", "right"]].set_visible(False)
+    chart.grid(axis="y", alpha=0.3)
+    figure.savefig(picture)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the runs, the games and strength.png")
+    parser.add_argument("--minutes", type=float, nargs="+", default=[1, 3, 10, 20])
+    parser.add_argument("--opponent", default="gnugo:level=10")
+    parser.add_argument("--games", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=0)
+    options, tallies = parser.parse_args(), {}
+    for length in sorted(options.minutes):
+        run = options.folder / f"{length:g}-minutes"
+        training = ["train-selfplay", f"--run={run}", f"--minutes={length}", f"--seed={options.seed}"]
+        if code := subprocess.call([sys.executable, "-m", "go_rl", *training]):
+            sys.exit(code)
+        agents, journal = [f"puct:checkpoint={run / 'latest.pt'},visits=400", options.opponent], f"{run}-match"
+        results = go_rl.play_tournament(agents, games=options.games, jobs=2, seed=options.seed, run=journal)
+        tallies[length] = results.tally()
+        print(f"After {length:g} minutes: {tallies[length]}", flush=True)
+    draw(tallies, options.opponent, options.folder / "strength.png")
