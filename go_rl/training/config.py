@@ -49,16 +49,18 @@ def default_actors(device: torch.device) -> int:
 def default_config(kind: Kind, game: Game, minutes: float, device: torch.device, from_nothing: bool) -> Config:
     """The more that can be computed for each point of the board, the larger the network."""
     on_gpu = device.type != "cpu" and game.size > 5  # A small game is learned before a GPU's first batches would fill.
-    effort = minutes * (200 if device.type == "cuda" else cores()) * 81 / game.size**2  # core-minutes of 9x9
+    power = 200 if on_gpu and device.type == "cuda" else cores()
+    effort = minutes * power * 81 / game.size**2  # core-minutes of 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
     blocks, channels = next(shape for limit, shape in _NETWORKS.items() if effort < limit)
     changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02, "learner.average_steps": 50}
+        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
     if kind == "self-play" and effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
         changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
+        changes |= {"learner.average_steps": 250}  # In a shorter run so long a mean would lag.
     if kind == "self-play" and from_nothing and minutes >= 1:  # The small boards soon have little more to teach.
         changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.5, 1.3 / effort**0.5), 2)}
     if on_gpu:

@@ -31,7 +31,7 @@ class LearnerConfig:
     adam_rate: float = within(0.003, 0)
     weight_decay: float = within(0.03, 0)
     decay_share: float = within(0.5, 0.001, 1)
-    average_steps: int = within(250, 1)
+    average_steps: int = within(50, 1)
     value_weight: float = within(1.0, 0)
     ownership_weight: float = within(1.5, 0)
     margin_weight: float = within(1.0, 0)
