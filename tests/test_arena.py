@@ -183,12 +183,14 @@ def test_agents_are_new_for_each_game_and_follow_the_seed():
     assert (first.summary()["forfeits"], first.summary()["distinct_games"] > 10) == (0, True)
 
 
-def test_a_round_robin_pairs_everybody_and_a_gauntlet_only_the_first():
+@pytest.mark.parametrize(
+    ("kind", "met"), [({}, [4, 4, 4]), ({"gauntlet": True}, [4, 4, 0]), ({"ladder": True}, [4, 0, 4])], ids=str
+)
+def test_a_round_robin_pairs_everybody_a_gauntlet_the_first_and_a_ladder_neighbours(kind, met):
     agents = {"a": "random", "b": Lowest, "c": "random"}
-    for gauntlet, last in ((False, 4), (True, 0)):
-        results = play_tournament(agents, game="tictactoe", games=4, gauntlet=gauntlet)
-        assert [results.tally(*pair).games for pair in ("ab", "ac", "bc")] == [4, 4, last]
-        assert results.tally("b", "a", colour=0) == results.tally("a", "b", colour=1)[::-1]
+    results = play_tournament(agents, game="tictactoe", games=4, **kind)
+    assert [results.tally(*pair).games for pair in ("ab", "ac", "bc")] == met
+    assert results.tally("b", "a", colour=0) == results.tally("a", "b", colour=1)[::-1]
 
 
 def test_names_stay_text_in_a_spreadsheet_and_a_notebook(tmp_path):

@@ -30,6 +30,7 @@ CASES = {
     "match random puct:visit=3": "did you mean 'visits'",
     "match random policy:checkpoint={five}": "made for 5x5",
     "match random puct:checkpoint={tmp}/cut.pt": "damaged",
+    "tournament random greedy --gauntlet --ladder": "a gauntlet or a ladder",
     "match random greedy:checkpoint={five}": "heuristic=learned",
     "match random gtp:{tmp}/missing": "cannot start",
     "match random gtp:": "expected a command",

@@ -11,6 +11,7 @@ import torch
 from helpers import can_lose, diagram, play
 
 from go_rl import load_agent, load_game
+from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.search import mcts
 from go_rl.search.timer import OutOfTime, Timer
 
@@ -186,6 +187,13 @@ def test_the_learned_heuristic_gives_one_value_with_its_policy_or_without(checkp
     full, pruned = search(f"minimax:{options}", state), search(f"alphabeta:{options}", state)
     assert pruned.value == pytest.approx(full.value, abs=1e-5)
     assert pruned.nodes < full.nodes
+
+
+def test_the_learned_heuristic_has_a_small_network_of_its_own_that_knows_who_leads():
+    state, greedy = play("E5 D5 A1 E6 A9 F5 J9"), "greedy:heuristic=learned,shuffle=false"
+    result = search(greedy, state)
+    assert result.value == search(f"{greedy},checkpoint={SHIPPED_SMALL}", state).value
+    assert result.value > 0.5
 
 
 def test_area_counts_territory_and_keeps_its_eyes():

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from go_rl.agents.base import Agent, Options, TimedAgent, require_unfinished
-from go_rl.agents.networks import load_evaluator
+from go_rl.agents.networks import SHIPPED_SMALL, load_evaluator
 from go_rl.common.errors import InputError, unknown
 from go_rl.common.settings import one_of, within
 from go_rl.games import Batch, Game, State
@@ -92,7 +92,7 @@ class _Greedy:
 
     def _load_heuristic(self, game: Game) -> Heuristic:
         if self.heuristic == "learned":
-            return learned(load_evaluator(self.checkpoint, game), game)
+            return learned(load_evaluator(self.checkpoint, game, SHIPPED_SMALL), game)
         if self.checkpoint:
             raise InputError("a checkpoint is only used with heuristic=learned")
         if self.heuristic.startswith("python:"):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from go_rl.nets.model import Network
 
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
+SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for the searches that value every move
 
 Ownership = Callable[[State], np.ndarray]  # float [S, S] in [-1, 1], for the player to move
 
@@ -35,18 +36,18 @@ def game_of(checkpoint: str, asked: Game | None = None) -> Game:
     return stored_game(str(load_file(path, "checkpoint", VERSION).get("game")), asked, path)
 
 
-def load_evaluator(checkpoint: str, game: Game) -> Evaluator:
-    return load_network(checkpoint, game)[0]
+def load_evaluator(checkpoint: str, game: Game, shipped: Path = SHIPPED) -> Evaluator:
+    return load_network(checkpoint, game, shipped)[0]
 
 
-def load_network(checkpoint: str, game: Game) -> tuple[Evaluator, Ownership]:
+def load_network(checkpoint: str, game: Game, shipped: Path = SHIPPED) -> tuple[Evaluator, Ownership]:
     """Search has no use for ownership, so its evaluator does not pay for it."""
     if not checkpoint and not suits_shipped(game):
         raise InputError(
             f"the shipped network was made for 9x9 go, not for {game.size}x{game.size} {game.kind}: "
             "name another with checkpoint=F, or choose an agent that needs none, such as uct"
         )
-    path = Path(checkpoint).expanduser() if checkpoint else SHIPPED
+    path = Path(checkpoint).expanduser() if checkpoint else shipped
     return _load(path.absolute(), path.exists() and path.stat().st_mtime_ns, game)
 
 

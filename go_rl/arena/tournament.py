@@ -49,6 +49,7 @@ def play_tournament(
     clock: tuple[float, float] | None = None,
     opening: str | None = None,
     gauntlet: bool = False,
+    ladder: bool = False,
     jobs: int = 1,
     seed: int = 0,
     run: Path | str | None = None,
@@ -57,7 +58,8 @@ def play_tournament(
     patience: float = 60,
     memory: float = 2,
 ) -> Results:
-    """Every two agents play `games` games; in a gauntlet, only the first with each other one.
+    """Every two agents play `games` games; in a gauntlet, only the first with each other one; on a
+    ladder, each with the next.
 
     An agent is a name, `DISPLAY NAME=name`, a class or an object; a mapping gives display names too.
     The options are the flags of `go-rl tournament`, with the clock as (seconds, increment).
@@ -71,7 +73,9 @@ def play_tournament(
     rules = Rules(game, _read_clock(clock), opening or usual_opening(game), seed)
     if rules.start(0).is_terminal:
         raise InputError("the opening ends the game")
-    pairings = len(entrants) - 1 if gauntlet else math.comb(len(entrants), 2)
+    if gauntlet and ladder:
+        raise InputError("choose a gauntlet or a ladder, not both")
+    pairings = len(entrants) - 1 if gauntlet or ladder else math.comb(len(entrants), 2)
     run, sgf, csv = (None if path is None else Path(path) for path in (run, sgf, csv))
     if csv and csv.is_dir():
         raise InputError(f"{csv} is a folder: name a file for the CSV")
@@ -87,7 +91,7 @@ def play_tournament(
             folder.mkdir(parents=True, exist_ok=True)
         if csv:
             csv.open("ab").close()  # If it cannot be written, say so now and not after hours of play.
-        schedule = _schedule(list(numbered), games, gauntlet)
+        schedule = _schedule(list(numbered), games, gauntlet, ladder)
         to_play = [fixture for fixture in schedule if fixture not in journal.records]
         with contextlib.suppress(KeyboardInterrupt):
             _play(hall, to_play, len(schedule), numbered, journal, _Archive(sgf, game) if sgf else None)
@@ -115,9 +119,11 @@ def _read_clock(clock: Any) -> Clock | None:
     raise InputError(f"a clock is seconds and an increment, such as (15, 1), not {clock!r}")
 
 
-def _schedule(numbers: list[int], games: int, gauntlet: bool) -> list[Fixture]:
+def _schedule(numbers: list[int], games: int, gauntlet: bool, ladder: bool) -> list[Fixture]:
     """One pairing after another, so that few processes are needed at a time."""
-    pairs = itertools.product(numbers[:1], numbers[1:]) if gauntlet else itertools.combinations(numbers, 2)
+    pairs: Iterable[tuple[int, int]] = itertools.pairwise(numbers) if ladder else itertools.combinations(numbers, 2)
+    if gauntlet:
+        pairs = itertools.product(numbers[:1], numbers[1:])
     return [
         Fixture(pair[game % 2], pair[1 - game % 2], game // 2) for pair in map(sorted, pairs) for game in range(games)
     ]

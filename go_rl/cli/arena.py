@@ -20,6 +20,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add("agents", nargs="+", metavar="AGENT", help=f"{_AGENT_HELP}; 'python:class/*/agent.py:Name' enters each folder")
     add("--run", metavar="DIR", help="keep the games here; the same command resumes, also with more agents")
     add("--gauntlet", action="store_true", help="only the first agent plays each other one")
+    add("--ladder", action="store_true", help="each agent plays only the next, so name them by strength")
     _add_playing(parser)
 
 
@@ -49,7 +50,7 @@ def match(options: Namespace) -> None:
 
 
 def tournament(options: Namespace) -> None:
-    """Play a round robin or a gauntlet, and rate the agents."""
+    """Play a round robin, a gauntlet or a ladder, and rate the agents."""
     from go_rl.arena.tournament import Interrupted, play_tournament
 
     given = {key: value for key, value in vars(options).items() if value is not None and key not in ("action", "json")}
