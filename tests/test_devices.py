@@ -8,7 +8,7 @@ from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import SearchView
-from go_rl.nets.onnx_backend import sample_planes
+from go_rl.nets.onnx_export import sample_planes
 from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
 from go_rl.training.actor import Actor, weights_of
 from go_rl.training.config import Config

@@ -24,8 +24,9 @@ def test_help_imports_nothing_slow():
     assert not {"numpy", "numba", "torch", "flask"} & set(imported_by("from go_rl.cli import main; main(['--help'])"))
 
 
-def test_the_rules_and_classic_agents_do_not_import_torch():
-    modules = imported_by("import go_rl; go_rl.load_agent('random', go_rl.load_game())")
+@pytest.mark.parametrize("agent", ["random", "best"])
+def test_the_rules_classic_agents_and_shipped_network_do_not_import_torch(agent):
+    modules = imported_by(f"import go_rl; go_rl.load_agent({agent!r}, go_rl.load_game())")
     assert ("go_rl.games.go" in modules, "torch" in modules) == (True, False)
 
 

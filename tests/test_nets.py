@@ -5,11 +5,12 @@ import pytest
 import torch
 
 from go_rl import load_game
-from go_rl.agents.networks import SHIPPED
+from go_rl.agents.networks import SHIPPED, shipped_export
 from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
-from go_rl.nets.model import Network, NetworkConfig
-from go_rl.nets.onnx_backend import OnnxEvaluator, disagreement, sample_planes
+from go_rl.nets.model import Network, NetworkConfig, observations
+from go_rl.nets.onnx_backend import OnnxEvaluator
+from go_rl.nets.onnx_export import disagreement, export, sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.sources import read_games
 from go_rl.training.dataset import Dataset
@@ -21,24 +22,27 @@ def test_outputs_are_the_same_alone_in_a_batch_and_after_saving(checkpoint, tmp_
     planes = sample_planes(network.game)[::16]
     together = TorchEvaluator(network)(planes).pack()
     save_checkpoint(network, tmp_path / "again.pt")
-    for evaluator in (TorchEvaluator(load_checkpoint(tmp_path / "again.pt")), OnnxEvaluator(network, int8=False)):
+    for evaluator in (TorchEvaluator(load_checkpoint(tmp_path / "again.pt")), export(network, int8=False)):
         alone = np.concatenate([evaluator(position[None]).pack() for position in planes])
         assert alone == pytest.approx(together, abs=1e-5)
 
 
-def test_int8_is_close_to_torch_on_real_positions():
+def test_int8_and_the_shipped_copy_are_close_to_torch_on_real_positions():
     network = load_checkpoint(SHIPPED)
     dataset, entries = Dataset(network.game), read_games([PACKAGED_GAMES])
     dataset.add([next(entries).record for _ in range(10)])
-    planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, OnnxEvaluator(network)
-    assert quantised.int8
-    assert 0 < disagreement(quantised(planes), TorchEvaluator(network)(planes)) < 0.08
+    planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, export(network)
+    assert 0.001 < disagreement(quantised(planes), TorchEvaluator(network)(planes)) < 0.08
+    shipped = OnnxEvaluator(shipped_export().read_bytes())  # from scripts/export_shipped.py
+    assert disagreement(shipped(planes), quantised(planes)) < 0.05
+    exact = torch.tanh(network(observations(torch.from_numpy(planes))).ownership_logits / 2).detach().numpy()
+    assert np.abs(shipped.ownership(planes) - exact).mean() < 0.03
     assert quantised(planes[:1]).pack() == pytest.approx(quantised(planes).pack()[:1], abs=1e-4)
 
 
 def test_a_value_only_network_has_a_uniform_prior():
     game = load_game("go:size=5")
-    evaluation = OnnxEvaluator(Network(game, NetworkConfig(1, 8, policy=False)))(sample_planes(game)[:5])
+    evaluation = export(Network(game, NetworkConfig(1, 8, policy=False)))(sample_planes(game)[:5])
     assert evaluation.logits.shape == (5, 26)
     assert not evaluation.logits.any()
     assert evaluation.values.any()

@@ -16,6 +16,7 @@ from go_rl.agents.book import SHIPPED_BOOK, Book, load_book
 from go_rl.agents.networks import game_of, load_network, suits_shipped
 from go_rl.agents.neural import PuctAgent, load_kernels
 from go_rl.agents.pacing import Pace, allowance
+from go_rl.common.cores import cores
 from go_rl.common.errors import InputError
 from go_rl.common.settings import override, within
 from go_rl.games import Game, Go, State
@@ -29,8 +30,6 @@ _SURE_VISITS = 50  # It never resigns on fewer.
 
 class BestAgent(PuctAgent):
     def __init__(self, game: Game, options: "_Best", book: Book | None, rng: np.random.Generator) -> None:
-        from go_rl.nets.hardware import cores  # It imports torch, which the fall-back does without.
-
         evaluator, ownership = load_network(options.checkpoint, game)
         threads = options.threads or min(4, cores())
         load_kernels(game, evaluator, rng)

@@ -1,9 +1,9 @@
 """Finding and loading the network that an agent's `checkpoint` option names."""
 
+import hashlib
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,9 +13,6 @@ from go_rl.games import Game, Go, State, stored_game
 from go_rl.games.symmetry import inverse, turn, turn_planes
 from go_rl.search.evaluator import Evaluator
 
-if TYPE_CHECKING:
-    from go_rl.nets.model import Network
-
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for the searches that value every move
 
@@ -24,6 +21,11 @@ Ownership = Callable[[State], np.ndarray]  # float [S, S] in [-1, 1], for the pl
 
 def suits_shipped(game: Game) -> bool:
     return isinstance(game, Go) and game.size == 9
+
+
+def shipped_export() -> Path:
+    """The shipped network's int8 copy, which loads without torch. Its name keeps an outdated one from being used."""
+    return SHIPPED.with_name(f"go9-{hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:8]}.onnx")
 
 
 def game_of(checkpoint: str, asked: Game | None = None) -> Game:
@@ -54,21 +56,23 @@ def load_network(checkpoint: str, game: Game, shipped: Path = SHIPPED) -> tuple[
 @lru_cache(maxsize=16)
 def _load(path: Path, modified: int, game: Game) -> tuple[Evaluator, Ownership]:
     """A match loads its agents for every game; `modified` only keeps an outdated network from being reused."""
-    # Agents without a network start seconds sooner for not importing torch.
-    from go_rl.nets.checkpoint import load_checkpoint
+    # Agents start seconds sooner for importing only what they need.
     from go_rl.nets.onnx_backend import OnnxEvaluator
 
-    network = load_checkpoint(path, game)
-    return OnnxEvaluator(network), partial(_ownership, network)
+    if path == SHIPPED and suits_shipped(game) and shipped_export().exists():
+        evaluator = OnnxEvaluator(shipped_export().read_bytes())
+    else:
+        from go_rl.nets.checkpoint import load_checkpoint
+        from go_rl.nets.onnx_export import export
+
+        evaluator = export(load_checkpoint(path, game))
+    return evaluator, partial(_ownership, evaluator.ownership)
 
 
-def _ownership(network: "Network", state: State) -> np.ndarray:
+def _ownership(predict: Callable[[np.ndarray], np.ndarray], state: State) -> np.ndarray:
     """The mean over the board's symmetries."""
-    import torch
-
-    game, planes = state.game, state.observe()[None]
-    with torch.no_grad():
-        views = torch.from_numpy(np.concatenate([turn_planes(planes, symmetry) for symmetry in game.symmetries]))
-        seen = torch.tanh(network(views).ownership_logits / 2).numpy()
+    game, states = state.game, state.as_batch()
+    planes = states.planes(states.legal_mask())
+    seen = predict(np.concatenate([turn_planes(planes, symmetry) for symmetry in game.symmetries]))
     upright = [turn(seen[[row]], game.size, inverse(symmetry)) for row, symmetry in enumerate(game.symmetries)]
     return np.mean(upright, axis=0).reshape(game.size, game.size)

@@ -1,7 +1,6 @@
 """A table plays one game at a time, and keeps its players' processes from game to game."""
 
 import contextlib
-import os
 import queue
 import threading
 from collections.abc import Generator, Iterator, Sequence
@@ -20,6 +19,7 @@ from go_rl.arena.isolation import IsolatedPlayer, Quarters
 from go_rl.arena.openings import play_opening
 from go_rl.arena.players import Forfeit, LocalPlayer, Player
 from go_rl.arena.referee import play_game
+from go_rl.common.cores import usable_cores
 from go_rl.common.errors import InputError
 from go_rl.games import Game, State
 from go_rl.records.record import Record
@@ -117,7 +117,7 @@ def open_hall(rules: Rules, entrants: Sequence[Entrant], jobs: int, quarters: Qu
     with contextlib.ExitStack() as stack:
         environment = {stack.enter_context(undertaker()): "1"} if isolated else {}
         if jobs > 1:
-            environment["OMP_NUM_THREADS"] = str(max(1, len(_cores()) // jobs))
+            environment["OMP_NUM_THREADS"] = str(max(1, len(usable_cores()) // jobs))
         tables = []
         for cores in shares:
             own = replace(quarters, cores=cores, environment=environment)
@@ -145,14 +145,9 @@ def _try_out(player: Player, name: str) -> None:
         raise InputError(f"{name} cannot play: {fault}") from None
 
 
-def _cores() -> list[int]:
-    process = psutil.Process()
-    return process.cpu_affinity() if hasattr(process, "cpu_affinity") else list(range(os.cpu_count() or 1))
-
-
 def _share_cores(jobs: int, exclusive: bool) -> list[list[int]]:
     """The cores to which each table is held; none means any."""
-    cores = _cores()
+    cores = usable_cores()
     if exclusive and jobs > len(cores):
         raise InputError(f"on a clock each game needs a core of its own: give --jobs {len(cores)} at most, not {jobs}")
     # macOS cannot hold a process to a core.

@@ -11,7 +11,7 @@ from sgfmill import sgf
 from go_rl.benchmarks.timing import Row, rates
 from go_rl.games import Go
 from go_rl.nets.model import Network, NetworkConfig
-from go_rl.nets.onnx_backend import OnnxEvaluator, sample_planes
+from go_rl.nets.onnx_export import export, sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.record import Record
 from go_rl.records.sgf import read_sgf, write_record
@@ -28,7 +28,7 @@ def inference_rates() -> Iterator[Row]:
     planes = sample_planes(Go())
     for size in SIZES:
         network = Network(Go(), size).eval()
-        evaluators = (TorchEvaluator(network), OnnxEvaluator(network, int8=False), OnnxEvaluator(network))
+        evaluators = (TorchEvaluator(network), export(network, int8=False), export(network))
         plain, exact, int8 = rates(len(planes), *(partial(each, planes) for each in evaluators), rounds=5)
         yield Row(f"{size}, torch, evaluations a second", plain)
         yield Row(f"{size}, ONNX Runtime", exact, "torch", plain)

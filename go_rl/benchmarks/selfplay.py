@@ -14,7 +14,7 @@ from go_rl.games import Game
 from go_rl.nets.hardware import find_device
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.model import Network
-from go_rl.nets.onnx_backend import sample_planes
+from go_rl.nets.onnx_export import sample_planes
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.actor import Actor, weights_of
 from go_rl.training.actor_pool import Hosts

@@ -1,15 +1,11 @@
 """What this machine offers."""
 
-import os
 import platform
 
 import torch
 
+from go_rl.common.cores import cores
 from go_rl.common.errors import InputError
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def find_device(name: str = "auto") -> torch.device:

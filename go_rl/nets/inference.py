@@ -5,7 +5,7 @@ import copy
 import torch
 
 from go_rl.nets.model import Network
-from go_rl.nets.onnx_backend import OnnxEvaluator
+from go_rl.nets.onnx_export import export
 from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
 from go_rl.search.evaluator import Evaluator, in_batches
 
@@ -33,7 +33,7 @@ class Inference:
         """Not while a thread is evaluating."""
         self._network.load_state_dict(weights)
         if self._device.type == "cpu":
-            self.evaluators = [in_batches(OnnxEvaluator(self._network), _CPU_BATCH)] * self._threads
+            self.evaluators = [in_batches(export(self._network), _CPU_BATCH)] * self._threads
         elif self._device.type == "cuda":
             torch.cuda.synchronize(self._device)  # The threads' streams do not wait for this one.
         else:

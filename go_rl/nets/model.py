@@ -35,6 +35,10 @@ class Outputs(NamedTuple):
         """[B] in [-1, 1]."""
         return torch.tanh(self.value_logits / 2)
 
+    def pack(self) -> Tensor:
+        """[B, A + 2]: a packed `Evaluation`."""
+        return torch.cat([self.logits, self.values[:, None], self.margins[:, None]], dim=1)
+
 
 def _convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs))
@@ -113,5 +117,4 @@ class SearchView(nn.Module):
         self.network, self.dtype = network, dtype
 
     def forward(self, planes: Tensor) -> Tensor:
-        outputs = self.network(observations(planes, self.dtype))
-        return torch.cat([outputs.logits, outputs.values[:, None], outputs.margins[:, None]], dim=1)
+        return self.network(observations(planes, self.dtype)).pack()

@@ -1,113 +1,24 @@
-"""Inference on a CPU: ONNX Runtime, with the trunk in int8."""
-
-import io
-import logging
-import tempfile
-import warnings
-from functools import cache
-from pathlib import Path
+"""Inference on a CPU: ONNX Runtime, which needs no torch once `onnx_export` has made its model."""
 
 import numpy as np
-import onnx
 import onnxruntime
-import torch
-from onnxruntime import quantization
 
-from go_rl.games import Game
-from go_rl.nets.model import Network, SearchView
 from go_rl.search.evaluator import Evaluation
-
-# Past this mean error in value or in the policy's total variation, int8 is not worth its speed.
-_TOLERANCE = 0.1
 
 
 class OnnxEvaluator:
-    """A frozen copy of a CPU network, run on one thread. It stays in float32 if int8 would be far off."""
+    """A frozen copy of a network, run on one thread."""
 
-    def __init__(self, network: Network, int8: bool = True) -> None:
-        view, planes = SearchView(network).eval(), sample_planes(network.game)
-        exact = _export(view, planes[:2])
-        self._session = _open(_quantise(exact, planes) if int8 else exact)
-        with torch.no_grad():
-            expected = Evaluation.unpack(view(torch.from_numpy(planes[::4])).numpy())
-        self.int8 = int8 and disagreement(self(planes[::4]), expected) < _TOLERANCE
-        if int8 and not self.int8:
-            self._session = _open(exact)
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self.model = model
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        return Evaluation.unpack(self._session.run(None, {"planes": planes})[0])
+        return Evaluation.unpack(self._session.run(["evaluation"], {"planes": planes})[0])
 
-
-def disagreement(one: Evaluation, other: Evaluation) -> float:
-    policies = [torch.tensor(each.logits).softmax(dim=1) for each in (one, other)]
-    variation = (policies[0] - policies[1]).abs().sum(dim=1).mean() / 2
-    return max(float(variation), float(np.abs(one.values - other.values).mean()))
-
-
-@cache
-def sample_planes(game: Game) -> np.ndarray:
-    """int8 [128, P, S, S] from every stage of random games. They set the ranges of int8 activations."""
-    rng, count = np.random.default_rng(0), 128
-    batch, lengths = game.batch(count), np.linspace(0, 1.2 * game.size**2, count).astype(int)
-    for row, komi in ((1, -32.0), (2, 32.0)):  # the furthest that the planes tell apart
-        batch.put([row], game.start(komi).as_batch())
-    for turn in range(lengths[-1]):
-        legal = batch.legal_mask()
-        preferences = rng.random(legal.shape)
-        preferences[:, game.size**2 :] = (turn == lengths - 1)[:, None] * rng.integers(2, size=(count, 1))
-        moved = batch.take(np.arange(count))
-        moved.step(np.where(legal, preferences, -1).argmax(axis=1))  # Half of the last moves are passes.
-        rows = np.flatnonzero((turn < lengths) & ~moved.done)
-        batch.put(rows, moved.take(rows))
-    return batch.planes(batch.legal_mask())
-
-
-def _export(view: SearchView, planes: np.ndarray) -> bytes:
-    buffer = io.BytesIO()
-    # The newer exporter takes seconds, and prints to standard output, which would corrupt GTP.
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(
-            view,
-            (torch.from_numpy(planes),),
-            buffer,  # type: ignore[arg-type]
-            input_names=["planes"],
-            dynamic_axes={"planes": {0: "batch"}},
-            dynamo=False,
-        )
-    return buffer.getvalue()
-
-
-class _Calibration(quantization.CalibrationDataReader):
-    def __init__(self, planes: np.ndarray) -> None:
-        self._batches = iter([{"planes": planes}])
-
-    def get_next(self) -> dict[str, np.ndarray] | None:
-        return next(self._batches, None)
-
-
-def _quantise(exact: bytes, planes: np.ndarray) -> bytes:
-    model = onnx.load_from_string(exact)
-    trunk = [node.name for node in model.graph.node if "/trunk/" in node.name]
-    with tempfile.TemporaryDirectory() as folder:
-        path, silenced = Path(folder) / "int8.onnx", logging.root.manager.disable
-        logging.disable(logging.WARNING)  # It gives advice through the root logger at every call.
-        try:
-            quantization.quantize_static(
-                model,
-                path,
-                _Calibration(planes),
-                per_channel=True,
-                reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
-                activation_type=quantization.QuantType.QUInt8,
-                nodes_to_quantize=trunk,
-            )
-        finally:
-            logging.disable(silenced)
-        return path.read_bytes()
-
-
-def _open(model: bytes) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    def ownership(self, planes: np.ndarray) -> np.ndarray:
+        """float32 [B, S * S] in [-1, 1], for the player to move."""
+        return np.tanh(self._session.run(["ownership_logits"], {"planes": planes})[0] / 2)

@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 import torch
 
+from go_rl.common.cores import cores
 from go_rl.common.settings import override, within
 from go_rl.games import Game
-from go_rl.nets.hardware import cores, find_device
+from go_rl.nets.hardware import find_device
 from go_rl.nets.model import NetworkConfig
 from go_rl.records.collection import Filters
 from go_rl.search.tree import SearchConfig

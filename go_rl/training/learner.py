@@ -13,10 +13,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from go_rl.common.cores import cores
 from go_rl.common.errors import InputError
 from go_rl.common.settings import within
 from go_rl.nets.checkpoint import is_finite
-from go_rl.nets.hardware import cores, has_fast_bf16, keep_freed_memory
+from go_rl.nets.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.model import Network, Outputs, observations
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.training import ranks

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, distributed, nn
 
+from go_rl.common.cores import usable_cores
 from go_rl.common.errors import InputError
 from go_rl.nets import hardware
 
@@ -36,7 +37,7 @@ def index() -> int:
 
 def cores() -> int:
     """This rank's share of its machine."""
-    return max(1, hardware.cores() // (int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if count() > 1 else 1))
+    return max(1, len(usable_cores()) // (int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if count() > 1 else 1))
 
 
 def device(name: str) -> torch.device:
