@@ -16,7 +16,7 @@ from go_rl.search.evaluator import Evaluation, Evaluator
 
 # An opponent is the shipped network's bare policy, with a share of its moves made at random.
 # The Elo of each share was measured on 9x9, by scripts/rate_opponents.py.
-OPPONENTS = {1.0: 0, 0.75: 450, 0.5: 820, 0.35: 1070, 0.2: 1310, 0.1: 1540, 0.0: 1840}
+OPPONENTS = {1.0: 0, 0.75: 400, 0.5: 800, 0.35: 1040, 0.2: 1310, 0.1: 1560, 0.0: 1900}
 
 
 class Yardstick:
