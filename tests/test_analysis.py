@@ -12,7 +12,7 @@ from go_rl.games.base import outcome
 from go_rl.games.drawing import draw_board, text_board
 
 # Black's stone in the top right corner is dead, and White wins by 16.5 once it is captured.
-WALLS = "...XO...X " + "...XO.... " * 8
+WALLS = "...XO.O.X " + "...XO.O.. " * 8
 
 
 def uniform_agent(game, visits):
@@ -93,7 +93,7 @@ def test_the_shipped_network_sees_a_dead_stone_from_either_side():
         analysis = next(agent.analyse(diagram(WALLS, player, komi=7.5)))
         black = analysis.ownership * sign
         assert black[8, 8] < 0 < black[8, 0]
-        assert analysis.lead * sign < 0
+        assert analysis.lead * sign == pytest.approx(-16.5, abs=5)
         ElementTree.fromstring(analysis._repr_svg_())
 
 
