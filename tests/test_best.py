@@ -122,14 +122,15 @@ def test_the_longest_thoughts_never_use_up_the_clock(clock, report):
 
 @pytest.mark.parametrize(
     ("visits", "value", "earliest", "latest"),
-    [({1: 1}, 0, 0, 0), ({1: 1, 2: 1}, 0.99, 0.1, 0.2), ({1: 9, 2: 1}, 0, 0.5, 0.6), ({1: 9, 2: 8}, 0, 3, 3)],
+    [({1: 1}, 0, 0, 0), ({1: 1, 2: 1}, 0.99, 0.1, 0.2), ({1: 9, 2: 1}, 0, 0.8, 1), ({1: 9, 2: 8}, 0, 3, 3)],
     ids=["forced", "decided", "settled", "close"],
 )
 def test_it_thinks_longest_where_the_choice_is_close(visits, value, earliest, latest):
     class Search:
-        steps = 0
+        steps = looks = 0
 
         def root_visits(self):
+            self.looks += 1
             return {action: count * self.steps for action, count in visits.items()}
 
         def conclude(self, trees):
@@ -139,6 +140,7 @@ def test_it_thinks_longest_where_the_choice_is_close(visits, value, earliest, la
     while search.steps < 3000 and not pace.is_done(search):
         search.steps += 1
     assert earliest <= search.steps / 1000 <= latest
+    assert search.looks <= 17  # Looking after every step would take time from the search.
 
 
 def test_an_inherited_tree_is_the_subtree_and_grows_on(rng):
