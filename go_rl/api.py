@@ -119,6 +119,7 @@ def train_selfplay(
     seed: int | None = None,
     actors: int | None = None,
     *,
+    data: str | Path | Sequence[str | Path] = (),
     trust: bool = False,
 ) -> Checkpoint:
     """`go-rl train-selfplay`, with `settings` for its `--set`. Returns the latest network."""
@@ -128,7 +129,7 @@ def train_selfplay(
     if isinstance(init, Checkpoint):
         game, trust, init = game or init.game, trust or init._trust, init.path
     request = _request(run, game, init, minutes, settings, None if seed is None else int(seed), trust)
-    selfplay.train_selfplay(request, actors)
+    selfplay.train_selfplay(request, actors, data=_paths([data] if isinstance(data, str | Path) else data))
     return load_checkpoint(request.folder / "latest.pt", request.game, trust=True)  # Training has just run that code.
 
 

@@ -42,8 +42,9 @@ Each preset's file explains the values that it sets.
 
 ## Training settings
 
-Defaults marked * depend on the game, the hardware and `--minutes`, and are fixed when a run starts. The values shown
-are for 10 minutes of 9x9 self-play on 2 cores; [`default_config`](../go_rl/training/config.py) has the rules.
+Defaults marked * depend on the game, the machine's measured speed and `--minutes`, and some of them change as a run
+[grows](training.md#long-runs). Those shown start 10 minutes of 9x9 self-play on 2 cores;
+[`default_config`](../go_rl/training/config.py) has the rules.
 [The algorithm](algorithm.md) explains the methods, and [Game records](data.md#filters) the ratings.
 
 {settings}
@@ -86,9 +87,9 @@ def presets() -> str:
 
 
 def settings() -> Iterator[str]:
-    usual = as_table(default_config("self-play", Go(), 10, torch.device("cpu"), from_scratch=True, cores=2))
+    usual = as_table(default_config("self-play", Go(), 10, torch.device("cpu"), from_scratch=True, power=2))
     others = [
-        as_table(default_config(kind, Go(size), minutes, torch.device(device), from_scratch=True, cores=2))
+        as_table(default_config(kind, Go(size), minutes, torch.device(device), from_scratch=True, power=2))
         for kind in ("supervised", "self-play")
         for size, minutes, device in itertools.product((5, 9), (1, 1000), ("cpu", "cuda"))
     ]

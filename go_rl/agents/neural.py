@@ -42,8 +42,10 @@ class PuctAgent(TimedAgent):
         super().__init__(time_manager or TimeManager())
         self._visits, self._rng, self._network = visits, rng, network
         # A network makes different errors in different symmetries, and these partly cancel in the tree.
-        self._evaluator = CachedEvaluator(
-            in_random_symmetry(network.evaluator, game, rng) if visits else network.evaluator
+        self._evaluator = (
+            CachedEvaluator(in_random_symmetry(network.evaluator, game, rng), ignored=network.encoder.history)
+            if visits
+            else CachedEvaluator(network.evaluator)
         )
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:

@@ -23,7 +23,7 @@ import torch
 
 from go_rl.nets.network import Network
 from go_rl.records.sgf import write_record
-from go_rl.training.actor import SelfPlayBatch, merge, weights_of
+from go_rl.training.actor import SelfPlayBatch, Update, merge, weights_of
 from go_rl.training.actor_pool import ActorPool, Hosts, round_seconds
 from go_rl.training.config import Config
 from go_rl.training.learner import Learner
@@ -66,8 +66,8 @@ class Costs(NamedTuple):
 
 def play(network: Network, config: Config, hosts: Hosts, seconds: float, publish_every: float = math.inf) -> Trial:
     """Self-play without a learner. The seed is fixed, so that all hosts play the same games."""
-    with contextlib.closing(ActorPool(hosts, config, seed=(0,))) as pool:
-        pool.publish(network.game, weights_of(network))
+    with contextlib.closing(ActorPool(hosts, seed=(0,))) as pool:
+        pool.publish(network.game, update := Update(config, weights_of(network)))
         while not pool.collect(wait_seconds=1).records:  # Start-up, and the first games' openings, are not timed.
             pass
         batches: list[SelfPlayBatch] = []
@@ -75,7 +75,7 @@ def play(network: Network, config: Config, hosts: Hosts, seconds: float, publish
         while (passed := time.monotonic() - started) < seconds or not merge(batches).records:
             if passed // publish_every > published:
                 published += 1
-                pool.publish(network.game, weights_of(network))
+                pool.publish(network.game, update)
             batches.append(pool.collect(wait_seconds=1))
         return Trial(batches, passed, time.process_time() - used)
 

@@ -15,8 +15,9 @@ from go_rl.games import Go
 from go_rl.nets.hardware import keep_freed_memory
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.nets.onnx_backend import OnnxEvaluator
-from go_rl.nets.onnx_export import quantise, sample_planes
+from go_rl.nets.onnx_export import quantise
 from go_rl.nets.onnx_trace import trace
+from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.record import Record
 from go_rl.records.sgf import read_sgf, write_record
@@ -28,11 +29,12 @@ from go_rl.training.position_dataset import PositionDataset
 from go_rl.training.train_supervised import PACKAGED_GAMES
 
 SIZES = (NetworkConfig(3, 32), NetworkConfig(4, 48), NetworkConfig(6, 64))
+_ENCODER = Go().default_encoder
 
 
 def inference_rates() -> Iterator[Row]:
     torch.set_num_threads(1)
-    planes = sample_planes(Go(), Go().default_encoder)
+    planes = sample_planes(Go(), _ENCODER)
     for size in SIZES:
         network = Network(Go(), size)
         model = trace(network, planes[:2], ("evaluation", "ownership"))
@@ -50,11 +52,7 @@ def inference_rates() -> Iterator[Row]:
 def training_rates() -> Iterator[Row]:
     """Including the time to build each batch."""
     torch.set_num_threads(1)
-    dataset, config, rng = (
-        Dataset(Go(), Go().default_encoder, _packaged(200)),
-        LearnerConfig(),
-        np.random.default_rng(0),
-    )
+    dataset, config, rng = Dataset(Go(), _ENCODER, _packaged(200)), LearnerConfig(), np.random.default_rng(0)
 
     def step(learner: Learner) -> None:
         indices = rng.integers(len(dataset), size=config.batch_size)
@@ -72,10 +70,7 @@ def loading_rates() -> list[Row]:
     torch.set_num_threads(1)
     keep_freed_memory()  # as the learner does
     records, size, rng = _packaged(200), LearnerConfig().batch_size, np.random.default_rng(0)
-    dataset, data_loader = (
-        Dataset(Go(), Go().default_encoder, records),
-        DataLoader(PositionDataset(records), size, shuffle=True),
-    )
+    dataset, data_loader = (Dataset(Go(), _ENCODER, records), DataLoader(PositionDataset(records), size, shuffle=True))
     picks = [(dataset, each) for each in np.array_split(rng.permutation(len(dataset)), len(data_loader))]
     theirs, ours = rates(
         len(dataset),

@@ -14,9 +14,9 @@ from go_rl.games import Game
 from go_rl.nets.hardware import find_device
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.network import Network
-from go_rl.nets.onnx_export import sample_planes
+from go_rl.nets.sample_planes import sample_planes
 from go_rl.search.evaluator import Evaluator
-from go_rl.training.actor import Actor, weights_of
+from go_rl.training.actor import Actor, Update, weights_of
 from go_rl.training.actor_pool import Hosts
 from go_rl.training.config import Config
 
@@ -33,8 +33,8 @@ class _Workloads:
         self._evaluators = fast_evaluators(network, find_device(config.device), selfplay.threads, selfplay.games)
         # A Gumbel search asks about several positions of each game at once.
         self._planes = sample_planes(game, network.encoder).take(np.arange(4 * selfplay.games), axis=0, mode="wrap")
-        self._actor = Actor(game, config, np.random.SeedSequence(seed))
-        self._actor.play(weights_of(network), 0)
+        self._actor = Actor(game, np.random.SeedSequence(seed))
+        self._actor.play(Update(config, weights_of(network)), 0)
         while not self._actor.play(None, _TURN_SECONDS).records:  # The first games' openings are not timed.
             pass
 

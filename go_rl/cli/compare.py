@@ -35,14 +35,12 @@ def add_commands(commands: arguments.Commands) -> None:
     add_training(parser)
     add_actors(parser, arguments.whole, "; 0 plays in this one, and repeats exactly")
     add("--supervised", action="store_true", help="train on records instead of by self-play")
-    add("--data", type=Path, action="append", metavar="PATH", help="with --supervised: the records; may be repeated")
+    add("--data", type=Path, action="append", metavar="PATH", help="records to learn from; may be repeated")
     arguments.add_json(parser)
 
 
 def compare(options: Namespace) -> None:
     """Train variants of a run with several seeds each, and rate them against the first."""
-    if options.data and not options.supervised:
-        raise InputError("to compare runs that learn from --data, add --supervised")
     if options.supervised and (options.actors is not None or options.ray):
         raise InputError("--actors and --ray are for self-play, so they cannot go with --supervised")
     if repeated := [name for name in options.variants if options.variants.count(name) > 1]:
@@ -54,8 +52,7 @@ def compare(options: Namespace) -> None:
         variants = {name: _read_variant(name, shared, options.game) for name in options.variants}
         from go_rl.training import comparison, comparison_report
 
-        data = (options.data or []) if options.supervised else None
-        trainer = comparison.Trainer(data, options.actors, options.ray)
+        trainer = comparison.Trainer(options.supervised, options.data or (), options.actors, options.ray)
         summary = comparison.compare(shared, variants, trainer, options.seeds, options.games, options.visits)
     print(json.dumps(summary) if options.json else comparison_report.as_text(summary), flush=True)
     _log.info(f"Saved comparison.csv and comparison.png in {options.run}.")

@@ -15,11 +15,11 @@ if TYPE_CHECKING:
 def add_commands(commands: arguments.Commands) -> None:
     supervised = arguments.add_command(commands, "train-supervised", train_supervised)
     add_training(supervised)
-    data_help = f"{arguments.RECORDS_HELP} (default: the packaged games)"
-    supervised.add_argument("--data", type=Path, nargs="+", action="extend", metavar="PATH", help=data_help)
+    _add_data(supervised, " (default: the packaged games)")
 
     selfplay = arguments.add_command(commands, "train-selfplay", train_selfplay)
     add_training(selfplay)
+    _add_data(selfplay, ", to learn from beside self-play")
     add_actors(selfplay, arguments.whole, "; 0 plays in this one, and repeats exactly")
 
     parser = arguments.add_command(commands, "export", export)
@@ -27,6 +27,11 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument("file", type=Path, metavar="FILE.onnx")
     parser.add_argument("--game", help="another board size, or a game of your own (default: the checkpoint's)")
     arguments.add_trust(parser)
+
+
+def _add_data(parser: ArgumentParser, remark: str) -> None:
+    words = arguments.RECORDS_HELP + remark
+    parser.add_argument("--data", type=Path, nargs="+", action="extend", metavar="PATH", help=words)
 
 
 def add_actors(parser: ArgumentParser, number: Callable[[str], float], remark: str = "") -> None:
@@ -73,7 +78,7 @@ def train_selfplay(options: Namespace) -> None:
     request = read_request(options)
     from go_rl.training.train_selfplay import train_selfplay
 
-    train_selfplay(request, options.actors, options.ray)
+    train_selfplay(request, options.actors, options.ray, options.data or ())
 
 
 def export(options: Namespace) -> None:

@@ -29,6 +29,7 @@ from go_rl.games.symmetry import SYMMETRIES
 
 PLANE_UNIT = 64  # Input planes are int8, a quarter of the size of float32. This value stands for 1.0.
 NO_ACTION = -1
+MARGIN_SCALE = 1.5  # A lead of this many times S points is a margin of tanh(1).
 
 
 class Move(NamedTuple):
@@ -43,6 +44,7 @@ class Encoder:
     planes: int
     # From a batch and its legal mask to [B, P, S, S]: float32, or else int8 in which PLANE_UNIT stands for 1.
     encode: Callable[[Any, np.ndarray], np.ndarray]
+    history: range = range(0)  # the planes that only say in which order the stones were played
 
     def __call__(self, batch: "Batch") -> np.ndarray:
         """float32 [B, P, S, S]."""
@@ -288,12 +290,12 @@ class Batch(ABC):
 
 def margin_of(lead: np.ndarray, size: int) -> np.ndarray:
     """A lead in points, squashed into (-1, 1). Networks predict this, and search adds a share of it to the value."""
-    return np.tanh(lead / (1.5 * size))
+    return np.tanh(lead / (MARGIN_SCALE * size))
 
 
 def lead_of(margin: float, size: int) -> float:
     """The inverse of `margin_of`."""
-    return float(np.arctanh(np.clip(margin, -0.9999, 0.9999))) * 1.5 * size
+    return float(np.arctanh(np.clip(margin, -0.9999, 0.9999))) * MARGIN_SCALE * size
 
 
 class State:

@@ -41,6 +41,11 @@ def has_fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
+def has_vnni() -> bool:
+    """Without these instructions, sums of products of 8-bit numbers can saturate on x86."""
+    return torch.cpu._is_vnni_supported()
+
+
 def keep_freed_memory() -> None:
     """Freeing a large block raises glibc's mmap threshold. It then reuses each batch's memory, which is faster."""
     bytes(30 << 20)

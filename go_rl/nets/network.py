@@ -26,10 +26,10 @@ from go_rl.common.settings import setting
 from go_rl.games import Game
 from go_rl.games.base import PLANE_UNIT
 from go_rl.nets.encoders import NEWEST_ENCODER, first_positions, load_encoder
-from go_rl.nets.resnet import MARGIN, ResNet
+from go_rl.nets.resnet import MARGIN, FirstResNet, ResNet
 
 # Checkpoints name these, so what an entry computes never changes. A better network gets a new entry.
-ARCHITECTURES = {"resnet-v1": ResNet}
+ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": ResNet}
 HEADS = ("policy", "value", "ownership")
 
 
@@ -40,7 +40,7 @@ class NetworkConfig:
     blocks: int = setting(4, "Residual blocks. Every third one, from the second, also pools the whole board", 1, 64)
     channels: int = setting(32, "The width of each block", 4, 512)
     policy: bool = setting(True, "Whether to learn moves as well as values")
-    architecture: str = setting("resnet-v1", "Ours, or [your own module](extending.md) as `python:FILE.py:CLASS`")
+    architecture: str = setting("resnet-v2", "Ours, or [your own module](extending.md) as `python:FILE.py:CLASS`")
     encoder: str = setting(NEWEST_ENCODER, "Our input planes, or your own as `python:FILE.py:FUNCTION`")
 
     @property

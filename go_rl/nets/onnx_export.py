@@ -1,7 +1,6 @@
 """Turning a network into an ONNX model: for our own inference, in int8 if possible, and for `go-rl export`."""
 
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,38 +10,16 @@ import torch
 from onnxruntime import quantization
 
 from go_rl.common.errors import InputError
-from go_rl.games import Batch, Game
-from go_rl.games.base import Encoder
-from go_rl.nets.network import InferenceView, Network
+from go_rl.nets.hardware import has_vnni
+from go_rl.nets.network import InferenceView, Network, as_float_planes
 from go_rl.nets.onnx_trace import trace, without_advice
-
-
-def sample_planes(game: Game, encoder: Encoder) -> np.ndarray:
-    """[128, P, S, S] planes from every stage of random games. They set the ranges of int8 activations."""
-    batch = _sample_positions(game)
-    return encoder.encode(batch, batch.legal_mask())
-
-
-@cache
-def _sample_positions(game: Game) -> Batch:
-    rng, count = np.random.default_rng(0), 128
-    batch, lengths = game.batch(count), np.linspace(0, 1.2 * game.size**2, count).astype(int)
-    for row, komi in ((1, -32.0), (2, 32.0)):  # the extremes of the komi plane
-        batch.put([row], game.start(komi).as_batch())
-    for turn in range(lengths[-1]):
-        legal = batch.legal_mask()
-        preferences = rng.random(legal.shape)
-        preferences[:, game.size**2 :] = (turn == lengths - 1)[:, None] * rng.integers(2, size=(count, 1))
-        moved = batch.take(np.arange(count))
-        moved.step(np.where(legal, preferences, -1).argmax(axis=1))  # Half of the last moves are passes.
-        rows = np.flatnonzero((turn < lengths) & ~moved.done)
-        batch.put(rows, moved.take(rows))
-    return batch
+from go_rl.nets.sample_planes import sample_planes
 
 
 def standalone_model(network: Network) -> bytes:
     """For use without go-rl: float32 planes in, each of its heads out. Raises InputError if ONNX cannot run it."""
-    game, planes = network.game, network.encoder(_sample_positions(network.game))
+    game = network.game
+    planes = as_float_planes(torch.from_numpy(sample_planes(game, network.encoder))).numpy()
     try:
         model = onnx.load_from_string(trace(network, planes[:2], network.heads))
         session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
@@ -70,8 +47,11 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._batches, None)
 
 
-def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool) -> bytes:
-    """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions."""
+def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool = True) -> bytes:
+    """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions.
+
+    A `portable` model has 7-bit weights, as processors without VNNI need. That doubles the error of tied weights.
+    """
     model = onnx.load_from_string(exact)
     _unshare_weights(model.graph)
     nodes = [node.name for node in model.graph.node if trunk_only and "/trunk/" in node.name]
@@ -88,7 +68,7 @@ def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool) -> bytes:
             path,
             _Calibration(planes),
             per_channel=True,
-            reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI.
+            reduce_range=portable or not has_vnni(),
             activation_type=quantization.QuantType.QUInt8,
             nodes_to_quantize=nodes,
         )

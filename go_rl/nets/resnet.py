@@ -1,4 +1,4 @@
-"""Our own architecture, `resnet-v1`: a small residual tower, as in AlphaGo Zero (Silver et al., 2017).
+"""Our own architecture, in two versions: a small residual tower, as in AlphaGo Zero (Silver et al., 2017).
 
 Global pooling and the ownership, margin and reply heads follow KataGo (Wu, 2019).
 """
@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from go_rl.games import Game
+from go_rl.games.base import MARGIN_SCALE
 
 # Its outputs besides the three heads. The underscores keep them apart from the keys of users' modules.
 REPLY = "_reply"  # [B, A]: logits of the opponent's next move, an auxiliary target that search does not use
@@ -34,6 +35,10 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
+    """`resnet-v2`."""
+
+    margin_scale = MARGIN_SCALE
+
     def __init__(self, game: Game, planes: int, blocks: int, channels: int) -> None:
         super().__init__()
         self.passes, self.channels = game.num_actions - game.size**2, channels
@@ -78,7 +83,7 @@ class ResNet(nn.Module):
             "value": torch.tanh(value_logits / 2),
             "ownership": ownership,
             REPLY: replies,
-            MARGIN: torch.tanh(lead / 2),
+            MARGIN: torch.tanh(lead / self.margin_scale),
             LOGITS_OF["value"]: value_logits,
             LOGITS_OF["ownership"]: points[2],
         }
@@ -107,3 +112,9 @@ class ResNet(nn.Module):
                 *(block.broadcast.parameters() if block.broadcast else ()),
             ]:
                 parameter.zero_()
+
+
+class FirstResNet(ResNet):
+    """`resnet-v1`. Its margin has another scale than the target, which the offset of its lead has to make up for."""
+
+    margin_scale = 2.0

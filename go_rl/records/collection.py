@@ -23,7 +23,7 @@ _LARGE_FILE = 10**6
 
 @dataclass(frozen=True)
 class Filters:
-    """Which records supervised training learns from."""
+    """Which of the records in `--data` a run learns from."""
 
     min_rating: int = setting(0, "If above 0, both players must be known to have at least this rating", 0)
     min_komi: float = setting(

@@ -9,15 +9,20 @@ from go_rl.search.evaluator import Evaluation, Evaluator
 
 
 @cache
-def _factors(count: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(2**63, size=count)
+def _factors(planes: int, plane_bytes: int, ignored: range) -> np.ndarray:
+    factors = np.random.default_rng(0).integers(2**63, size=(planes, plane_bytes))
+    factors[list(ignored)] = 0
+    return factors.ravel()
 
 
 class CachedEvaluator:
-    """A hash table keyed on the input planes. A position has one slot, and replaces whatever was in it."""
+    """A hash table keyed on the input planes. A position has one slot, and replaces whatever was in it.
 
-    def __init__(self, evaluator: Evaluator, capacity: int = 50_000) -> None:
-        self._evaluator, self._keys = evaluator, np.full(capacity, -1, np.int64)
+    With an encoder's `history` as the `ignored` planes, a position has one evaluation, whichever moves led to it.
+    """
+
+    def __init__(self, evaluator: Evaluator, capacity: int = 50_000, ignored: range = range(0)) -> None:
+        self._evaluator, self._keys, self._ignored = evaluator, np.full(capacity, -1, np.int64), ignored
         self._table = np.zeros((capacity, 0), np.float32)  # packed evaluations, once their width is known
 
     def clear(self) -> None:
@@ -26,7 +31,7 @@ class CachedEvaluator:
     def __call__(self, planes: np.ndarray) -> Evaluation:
         keys = np.empty(len(planes), np.int64)
         rows = planes.reshape(len(planes), -1).view(np.int8)  # Float planes are hashed by their bytes.
-        _fill_hashes(rows, _factors(rows.shape[1]), keys)
+        _fill_hashes(rows, _factors(planes.shape[1], rows.shape[1] // planes.shape[1], self._ignored), keys)
         slots = (keys >> 32) % len(self._keys)  # Entries that share a factor leave the low bits unmixed.
         missing = np.flatnonzero(self._keys[slots] != keys)
         if missing.size == 0:

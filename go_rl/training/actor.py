@@ -1,6 +1,8 @@
 """An actor: self-play on one or more threads, with the fastest inference that its device offers."""
 
 import time
+from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -11,6 +13,8 @@ from go_rl.games import Game
 from go_rl.nets.hardware import find_device, keep_freed_memory
 from go_rl.nets.inference import Inference
 from go_rl.nets.network import Network
+from go_rl.nets.onnx_backend import OnnxModel
+from go_rl.nets.sample_planes import SAMPLE_COUNT
 from go_rl.records.record import Record
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.evaluator import Evaluation, Evaluator
@@ -20,12 +24,22 @@ from go_rl.training.selfplay import SelfPlay
 Weights = dict[str, np.ndarray]
 
 
+class Update(NamedTuple):
+    """What the learner sends to actors. During a run, only the config's network and search may change."""
+
+    config: Config
+    weights: Weights | OnnxModel  # The model is what another actor has made of the weights.
+    openings: Sequence[Record] = ()  # the beginnings of recorded games, from which some games go on
+    portable: bool = False  # Must a model of the weights run on other machines too?
+
+
 class SelfPlayBatch(NamedTuple):
     """What actors report: the games that ended, and the work that they did."""
 
     records: list[Record]
     evaluations: int  # by the network, not counting cache hits
     backends: frozenset[str] = frozenset()  # on which the network ran
+    model: OnnxModel | None = None  # if the actor has just made one
 
 
 def merge(batches: list[SelfPlayBatch]) -> SelfPlayBatch:
@@ -41,48 +55,67 @@ def weights_of(network: Network) -> Weights:
 class _SearchThread:
     """One thread's games, and its count of evaluations."""
 
-    def __init__(self, loop: SelfPlay, cached: bool) -> None:
-        self._loop, self._cached, self._evaluations = loop, cached, 0
+    def __init__(self, loop: SelfPlay) -> None:
+        self.loop, self._evaluations = loop, 0
+        self.recent_planes: deque[np.ndarray] = deque(maxlen=SAMPLE_COUNT)  # one position of each batch
 
-    def use(self, evaluator: Evaluator) -> None:
+    def use(self, evaluator: Evaluator, cached: bool, history: range) -> None:
         def counted(planes: np.ndarray) -> Evaluation:
+            self.recent_planes.append(planes[self._evaluations % len(planes)].copy())
             self._evaluations += len(planes)
             return evaluator(planes)
 
-        self._evaluator = CachedEvaluator(counted) if self._cached else counted
+        self._evaluator = CachedEvaluator(counted, ignored=history) if cached else counted
 
     def play(self, deadline: float) -> SelfPlayBatch:
-        self._evaluations = 0
-        records = self._loop.play(self._evaluator)
+        before = self._evaluations
+        records = self.loop.play(self._evaluator)
         while time.monotonic() < deadline:
-            records += self._loop.play(self._evaluator)
-        return SelfPlayBatch(records, self._evaluations)
+            records += self.loop.play(self._evaluator)
+        return SelfPlayBatch(records, self._evaluations - before)
 
 
 class Actor:
-    """One self-play loop for each thread, all on one network. Unfinished games carry on between calls."""
+    """One self-play loop for each thread, all on one network. Unfinished games carry on between calls.
 
-    def __init__(self, game: Game, config: Config, seed: np.random.SeedSequence) -> None:
+    A `repeatable` actor lets no timing choose its back end.
+    """
+
+    def __init__(self, game: Game, seed: np.random.SeedSequence, repeatable: bool = False) -> None:
         keep_freed_memory()
-        device, selfplay = find_device(config.device), config.selfplay
-        with torch.random.fork_rng(devices=[]):  # Its random weights are replaced before it plays.
-            network = Network(game, config.network)
-        self._inference = Inference(network, device, selfplay.threads, selfplay.games)
-        rngs = map(np.random.default_rng, seed.spawn(selfplay.threads))
-        # A CUDA graph always computes a full batch, so a cache would save a GPU nothing.
-        self._search_threads = [
-            _SearchThread(SelfPlay(game, network.encoder, config.search, selfplay, rng), device.type == "cpu")
-            for rng in rngs
-        ]
-        self._pool = ThreadPoolExecutor(selfplay.threads)
+        self._game, self._seed, self._repeatable = game, seed, repeatable
+        self._config: Config | None = None
 
-    def play(self, weights: Weights | None, seconds: float) -> SelfPlayBatch:
-        """Play for about this long, or with 0 seconds for one call of `SelfPlay.play`. The first call needs weights."""
-        if weights is not None:
-            self._inference.load({name: torch.tensor(array) for name, array in weights.items()})
-            for thread, evaluator in zip(self._search_threads, self._inference.evaluators, strict=True):
-                thread.use(evaluator)
+    def play(self, update: Update | None, seconds: float) -> SelfPlayBatch:
+        """Play for about this long, or with 0 seconds for one call of `SelfPlay.play`. The first needs an update."""
+        model = self._take_in(update) if update else None
         deadline = time.monotonic() + seconds
-        each = self._pool.map if len(self._search_threads) > 1 else map  # A debugger can follow a single thread.
-        played = merge(list(each(lambda thread: thread.play(deadline), self._search_threads)))
-        return played._replace(backends=frozenset([self._inference.backend]))
+        each = self._pool.map if len(self._threads) > 1 else map  # A debugger can follow a single thread.
+        played = merge(list(each(lambda thread: thread.play(deadline), self._threads)))
+        return played._replace(backends=frozenset([self._inference.backend]), model=model)
+
+    def _take_in(self, update: Update) -> OnnxModel | None:
+        """Returns the model, if it has made one."""
+        (config, weights, openings, portable), old = update, self._config
+        self._config, selfplay = config, config.selfplay
+        if old is None or old.network != config.network:
+            with torch.random.fork_rng(devices=[]):  # Its random weights are replaced before it plays.
+                network = Network(self._game, config.network)
+            self._device, self._encoder = find_device(config.device), network.encoder
+            self._inference = Inference(network, self._device, selfplay.threads, selfplay.games, not self._repeatable)
+        if old is None:
+            rngs = map(np.random.default_rng, self._seed.spawn(selfplay.threads))
+            loops = (SelfPlay(self._game, self._encoder, config.search, selfplay, rng, openings) for rng in rngs)
+            self._threads, self._pool = list(map(_SearchThread, loops)), ThreadPoolExecutor(selfplay.threads)
+
+        model, recent = None, self._threads[0].recent_planes
+        if isinstance(weights, OnnxModel):
+            self._inference.load_model(weights)
+        else:
+            tensors = {name: torch.tensor(array) for name, array in weights.items()}
+            model = self._inference.load(tensors, np.stack(recent) if len(recent) == SAMPLE_COUNT else None, portable)
+        for thread, evaluator in zip(self._threads, self._inference.evaluators, strict=True):
+            # A CUDA graph always computes a full batch, so a cache would save a GPU nothing.
+            thread.use(evaluator, self._device.type == "cpu", self._encoder.history)
+            thread.loop.change(config.search, openings)
+        return model

@@ -13,7 +13,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import psutil
@@ -23,8 +23,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.processes import Worker
 from go_rl.games import Game
 from go_rl.training import distributed
-from go_rl.training.actor import Actor, SelfPlayBatch, Weights, merge
-from go_rl.training.config import Config
+from go_rl.training.actor import Actor, SelfPlayBatch, Update, merge
 from go_rl.training.schedule import Schedule
 
 _log = logging.getLogger(__name__)
@@ -45,7 +44,7 @@ class Hosts:
     device: str
     local: int  # how many of them share the learner's machine
     start: Callable[[], contextlib.AbstractContextManager[Submit]]  # a new process, which is killed on leaving
-    share: Callable[[Weights], Any] = lambda weights: weights  # stores the weights once, for many tasks to refer to
+    share: Callable[[Update], Any] = lambda update: update  # stores an update once, for many tasks to refer to
 
 
 def local_hosts(actors: int, device: torch.device) -> Hosts:
@@ -66,14 +65,14 @@ def round_seconds(actors: int) -> float:
 
 
 @lru_cache(maxsize=1)
-def _actor(game: Game, config: Config, seed: tuple[int, ...]) -> Actor:
+def _actor(game: Game, seed: tuple[int, ...]) -> Actor:
     """In an actor's process: its one Actor, which lives from round to round until the board size changes."""
     torch.set_num_threads(1)
-    return Actor(game, config, np.random.SeedSequence([*seed, game.size]))
+    return Actor(game, np.random.SeedSequence([*seed, game.size]))
 
 
-def _play(game: Game, config: Config, seed: tuple[int, ...], weights: Weights | None, seconds: float) -> SelfPlayBatch:
-    return _actor(game, config, seed).play(weights, seconds)
+def _play(game: Game, seed: tuple[int, ...], update: Update | None, seconds: float) -> SelfPlayBatch:
+    return _actor(game, seed).play(update, seconds)
 
 
 class _ActorHandle:
@@ -88,12 +87,12 @@ class _ActorHandle:
 
 
 class InProcessActor:
-    """In place of a pool, one actor in the learner's process. Nothing depends on the time, so a seed repeats a run."""
+    """An actor in the learner's process. In place of a pool, nothing depends on the time, so a seed repeats a run."""
 
     training_seconds = math.inf  # The learner takes all the steps that it may, between rounds.
 
-    def __init__(self, config: Config, seed: tuple[int, ...]) -> None:
-        self._config, self._seed, self._published_at = config, seed, 0
+    def __init__(self, device: str, seed: tuple[int, ...]) -> None:
+        self._device, self._seed, self._published_at = device, seed, 0
         self.game: Game | None = None
 
     def wants_weights(self, schedule: Schedule) -> bool:
@@ -102,39 +101,62 @@ class InProcessActor:
         self._published_at = schedule.steps if due else self._published_at
         return due
 
-    def publish(self, game: Game, weights: Weights) -> None:
+    def publish(self, game: Game, update: Update) -> None:
         if game != self.game:
-            self._actor = Actor(game, self._config, np.random.SeedSequence([*self._seed, game.size]))
-        self.game, self._weights = game, cast(Weights | None, weights)
+            self._actor = Actor(game, np.random.SeedSequence([*self._seed, game.size]), repeatable=True)
+        self._update: Update | None = _on_device(update, self._device)
+        self.game = game
+
+    def play(self, seconds: float) -> SelfPlayBatch:
+        update, self._update = self._update, None
+        return self._actor.play(update, seconds)
 
     def collect(self, wait_seconds: float) -> SelfPlayBatch:
-        weights, self._weights = self._weights, None
-        return merge(distributed.gather(self._actor.play(weights, seconds=0)))
+        return merge(distributed.gather(merge([self.play(seconds=0)])))
+
+
+def _on_device(update: Update, device: str) -> Update:
+    return update._replace(config=dataclasses.replace(update.config, device=device))
 
 
 class ActorPool:
+    """A `helper` plays in this process whenever it would otherwise wait, so that no core is idle."""
+
     training_seconds = ROUND_SECONDS  # The learner returns this soon, to keep the actors busy.
 
-    def __init__(self, hosts: Hosts, config: Config, seed: tuple[int, ...]) -> None:
-        self._hosts, self._config = hosts, dataclasses.replace(config, device=hosts.device)
-        self._seeds = ((*seed, number) for number in itertools.count())
+    def __init__(self, hosts: Hosts, seed: tuple[int, ...], helper: bool = False) -> None:
+        self._hosts, self._seeds = hosts, ((*seed, number) for number in itertools.count())
         self._actors = [_ActorHandle(hosts, next(self._seeds)) for _ in range(hosts.actors)]
+        self._helper = InProcessActor(hosts.device, next(self._seeds)) if helper else None
+        self._converter: _ActorHandle | None = None  # the actor whose model of the newest weights the others await
+        self._conversion: Future[SelfPlayBatch] | None = None  # the round in which it makes that
         self.game: Game | None = None
 
     def wants_weights(self, schedule: Schedule) -> bool:
-        """Quantising new weights costs each CPU actor 0.3 seconds, so they come less often as learning slows."""
-        return schedule.due("publish", min(3 + schedule.seconds / 50, 30) if self._config.device == "cpu" else 2)
+        """Quantising new weights costs a CPU actor 0.3 seconds, so they come less often as learning slows."""
+        every = min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
+        return self._converter is None and schedule.due("publish", every)
 
-    def publish(self, game: Game, weights: Weights) -> None:
-        """Call it before the first `collect`. A new game makes the actors drop their unfinished ones."""
-        self.game, self._weights = game, self._hosts.share(weights)
-        for actor in self._actors:
-            actor.up_to_date = False
+    def publish(self, game: Game, update: Update) -> None:
+        """Call it before the first `collect`. A new game makes the actors drop their unfinished ones.
+
+        On CPUs one actor converts the weights for all, unless the others would have nothing to play with meanwhile.
+        """
+        shares_model = game == self.game and self._hosts.device == "cpu"
+        self._converter = next((actor for actor in self._actors if shares_model and actor.answered), None)
+        self._conversion = None
+        update = update._replace(portable=self._hosts.local < self._hosts.actors)
+        self.game, self._update = game, _on_device(update, self._hosts.device)
+        self._send(self._update, [self._converter] if self._converter else self._actors)
 
     def collect(self, wait_seconds: float) -> SelfPlayBatch:
         """The games that have ended since the last call. It waits up to `wait_seconds` for a round to end."""
-        wait([actor.rounds[0][0] for actor in self._actors if actor.rounds], wait_seconds, FIRST_COMPLETED)
         batches: list[SelfPlayBatch] = []
+        rounds = [actor.rounds[0][0] for actor in self._actors if actor.rounds]
+        if self._helper and wait_seconds and rounds and not any(each.done() for each in rounds):
+            batches.append(self._helper.play(wait_seconds / 2))
+        else:
+            wait(rounds, wait_seconds, FIRST_COMPLETED)
         for index, actor in enumerate(self._actors):
             try:
                 batches.extend(self._receive(actor))
@@ -147,21 +169,36 @@ class ActorPool:
         for actor in self._actors:
             actor.process.close()
 
+    def _send(self, update: Update, actors: list[_ActorHandle]) -> None:
+        """With their next rounds. The helper gets it too, unless it is for the converter alone."""
+        assert self.game
+        self._shared = self._hosts.share(update)
+        for actor in actors:
+            actor.up_to_date = False
+        if self._helper and self._converter is None:
+            self._helper.publish(self.game, update)
+
     def _receive(self, actor: _ActorHandle) -> Iterator[SelfPlayBatch]:
         while actor.rounds and actor.rounds[0][0].done():
-            batch = actor.rounds.popleft()[0].result()
+            batch = (future := actor.rounds.popleft()[0]).result()
+            if future is self._conversion:
+                self._converter = self._conversion = None
+                others = [each for each in self._actors if each is not actor]
+                self._send(self._update._replace(weights=batch.model or self._update.weights), others)
             actor.answered, actor.failures = True, 0 if batch.records else actor.failures
             yield batch
         # This also bounds staleness: a round starts with the newest weights, and fails once they are this old.
-        timeout = self._config.selfplay.timeout
+        timeout = self._update.config.selfplay.timeout
         if actor.rounds and time.monotonic() > actor.rounds[0][1] + timeout:
             raise TimeoutError(f"it gave no answer within selfplay.timeout, {timeout:g} seconds")
 
     def _request_rounds(self, actor: _ActorHandle) -> None:
         while len(actor.rounds) < _ROUNDS_AHEAD:
-            weights = None if actor.up_to_date else self._weights
+            update = None if actor.up_to_date else self._shared
             actor.up_to_date = True
-            future = actor.submit(_play, self.game, self._config, actor.seed, weights, round_seconds(len(self._actors)))
+            future = actor.submit(_play, self.game, actor.seed, update, round_seconds(len(self._actors)))
+            if actor is self._converter and update is not None:
+                self._conversion = future
             actor.rounds.append((future, time.monotonic()))
 
     def _replace(self, index: int, error: Exception) -> None:
@@ -178,3 +215,6 @@ class ActorPool:
         _log.warning(f"Actor {index + 1} is lost ({cause}), and is replaced.")
         actor.process.close()
         self._actors[index] = _ActorHandle(self._hosts, next(self._seeds), failures)
+        if actor is self._converter:
+            self._converter = self._conversion = None
+            self._send(self._update, self._actors)

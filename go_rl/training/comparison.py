@@ -3,7 +3,7 @@
 import itertools
 import logging
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -15,41 +15,43 @@ from go_rl.agents.networks import LoadedNetwork
 from go_rl.arena.network_match import play_networks
 from go_rl.arena.openings import random_opening
 from go_rl.common.errors import InputError
-from go_rl.games import Game, load_game, require_go
+from go_rl.games import Game, require_go
 from go_rl.nets.checkpoint import read_checkpoint, restore_network
 from go_rl.nets.inference import cpu_evaluator
-from go_rl.records.collection import Collection
 from go_rl.training.comparison_file import ComparisonFile, Match, open_comparison_file
 from go_rl.training.comparison_report import Matches, Run, Summary, save_report, summarise
+from go_rl.training.config import Kind
 from go_rl.training.plan import Plan, Request, plan_run
 from go_rl.training.train_selfplay import train_selfplay
-from go_rl.training.train_supervised import PACKAGED_GAMES, game_for, train_supervised
+from go_rl.training.train_supervised import PACKAGED_GAMES, train_supervised
+from go_rl.training.training_records import TrainingRecords
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Trainer:
-    """Self-play, or else supervised training on `data`."""
+    """Self-play, or else supervised training. Either learns from the records of `data`."""
 
-    data: list[Path] | None = None
+    supervised: bool = False
+    data: Sequence[Path] = ()
     actors: int | None = None
     ray: str | None = None
 
     def plan(self, request: Request) -> Plan:
         """What a new run would do. Raises InputError if it could not start."""
-        if self.data is None:
-            return plan_run(request, "self-play", {}, [], lambda initial: initial or load_game())[0]
-        data = self.data or [PACKAGED_GAMES]
-        plan, _ = plan_run(request, "supervised", {}, data, lambda initial: game_for(Collection(data), initial))
-        require_go(plan.game, "records are games of Go")
+        kind: Kind = "supervised" if self.supervised else "self-play"
+        data = self.data or ([PACKAGED_GAMES] if self.supervised else [])
+        plan, _ = plan_run(request, kind, {}, data, TrainingRecords(data).game_for)
+        if data:
+            require_go(plan.game, "records are games of Go")
         return plan
 
     def train(self, request: Request) -> None:
-        if self.data is None:
-            train_selfplay(request, self.actors, self.ray)
+        if self.supervised:
+            train_supervised(request, list(self.data))
         else:
-            train_supervised(request, self.data)
+            train_selfplay(request, self.actors, self.ray, self.data)
 
 
 def compare(

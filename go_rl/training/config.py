@@ -20,10 +20,38 @@ from go_rl.training.selfplay import SelfPlayConfig
 
 Kind = Literal["supervised", "self-play"]
 
-# The network's blocks and channels, for runs of up to so many core-minutes. Longer runs get deeper networks and more
-# search, because a 10-minute network misjudged its games: in 9 of its 10 losses to GNU Go, it gave itself 65% or more
-# where the shipped network gave it under 30%.
-_NETWORKS = {15: (3, 32), 30: (4, 32), 100: (5, 32), 600: (4, 48), math.inf: (6, 64)}
+# The blocks and channels of a network that does not grow, for runs of up to so much effort.
+_NETWORKS = {15: (3, 32), 80: (5, 32), 600: (6, 48), math.inf: (8, 64)}
+
+# The stages of self-play from scratch, by the samples after which each begins. A better policy needs more search to
+# improve on it, smaller steps, and a longer average of its weights.
+STAGE_KEYS = (
+    "network.blocks",
+    "network.channels",
+    "search.simulations",
+    "learner.muon_rate",
+    "learner.adam_rate",
+    "learner.average_steps",
+)
+_STAGES = {
+    0: (3, 32, 11, 0.02, 0.005, 30),
+    600_000: (5, 32, 16, 0.014, 0.003, 100),
+    2_000_000: (6, 48, 23, 0.009, 0.002, 200),
+    8_000_000: (8, 64, 31, 0.006, 0.001, 400),
+}
+# What else was tuned for such runs. docs/benchmarks.md has the measurements.
+_FROM_SCRATCH = {
+    "learner.decay_share": 0.8,
+    "learner.value_weight": 0.6,
+    "learner.margin_weight": 0.6,
+    "search.margin_weight": 0.3,
+    "search.value_scale": 0.9,
+    "search.prior_temperature": 1.05,
+    "selfplay.games": 64,
+    "selfplay.search_value_share": 0.4,
+    "selfplay.surprise_share": 0.6,
+    "selfplay.reuse": 2.0,
+}
 
 
 @dataclass(frozen=True)
@@ -32,7 +60,7 @@ class Config:
 
     device: str = setting("auto", "`cpu`, `cuda`, `cuda:1` or `mps`. `auto` takes a CUDA GPU if a usable one is there")
     steps: int = setting(0, "If above 0, the run lasts this many learner steps instead of `--minutes`", 0)
-    validation_share: float = setting(0.02, "The share of the games that supervised training holds out", 0, 0.5)
+    validation_share: float = setting(0.02, "The share of the games in `--data` that is held out", 0, 0.5)
     data: Filters = field(default_factory=Filters)
     network: NetworkConfig = field(default_factory=NetworkConfig)
     learner: LearnerConfig = field(default_factory=LearnerConfig)
@@ -49,14 +77,26 @@ def default_actors(device: torch.device) -> int:
     return max(1, distributed.own_cores() // (2 if device.type == "cpu" else 4))
 
 
+def stage_settings(samples: float) -> dict[str, Any]:
+    return dict(zip(STAGE_KEYS, _STAGES[max(first for first in _STAGES if first <= samples)], strict=True))
+
+
+def _on_gpu(game: Game, device: torch.device) -> bool:
+    return device.type != "cpu" and game.size > 5  # A small game is learned before a GPU's first batches would fill.
+
+
+def grows(kind: Kind, game: Game, device: torch.device, from_scratch: bool) -> bool:
+    """Does a run go through the stages? They were measured on CPUs."""
+    return kind == "self-play" and from_scratch and game.size > 5 and device.type == "cpu"
+
+
 def default_config(
-    kind: Kind, game: Game, minutes: float, device: torch.device, from_scratch: bool, cores: int | None = None
+    kind: Kind, game: Game, minutes: float, device: torch.device, from_scratch: bool, power: float | None = None
 ) -> Config:
-    """The more computation there is for each point of the board, the larger the network and the search."""
-    on_gpu = device.type != "cpu" and game.size > 5  # A small game is learned before a GPU's first batches would fill.
-    cores = cores or core_count()
-    power = 200 if on_gpu and device.type == "cuda" else cores
-    effort = minutes * power * 81 / game.size**2  # in core-minutes, scaled to 9x9
+    """`power` is the number of cores times their `core_speed`. Without it, each core counts as 1."""
+    on_gpu, cores = _on_gpu(game, device), core_count()
+    power = 200 if on_gpu and device.type == "cuda" else power or cores
+    effort = minutes * power * 81 / game.size**2  # in minutes of a core of speed 1, scaled to 9x9
     effort *= 4 if kind == "supervised" else 1  # Records cost nothing to make, and hold more to learn.
     blocks, channels = next(shape for limit, shape in _NETWORKS.items() if effort < limit)
     changes: dict[str, float] = {"network.blocks": blocks, "network.channels": channels}
@@ -64,11 +104,13 @@ def default_config(
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
         changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
-    if kind == "self-play" and effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
+    elif grows(kind, game, device, from_scratch):
+        changes |= stage_settings(0) | _FROM_SCRATCH
+    elif effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
         changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
         changes |= {"learner.average_steps": 250}  # In a shorter run, so long an average would lag behind.
     if kind == "self-play" and from_scratch and minutes >= 1:  # Small boards help only at the start.
-        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.5, 1.3 / effort**0.5), 2)}
+        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.45, 1.15 / effort**0.5), 2)}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,

@@ -8,23 +8,29 @@ import numpy as np
 from go_rl.games import Game
 from go_rl.games.base import Encoder
 from go_rl.records.record import Record
+from go_rl.training.endings import Endings
 from go_rl.training.game_store import Column, GameStore, Samples
 
 _CHUNK = 1024  # games that are replayed at once while loading, which takes memory for each
 
 
 class Dataset:
-    def __init__(self, game: Game, encoder: Encoder, records: Iterable[Record]) -> None:
+    """Only training needs `endings`: estimates of the ownership and the margin where a game does not show them."""
+
+    def __init__(self, game: Game, encoder: Encoder, records: Iterable[Record], endings: bool = False) -> None:
         self.game, self._games, self._positions = game, GameStore(game, encoder), 0
         self._first_position = Column(np.int64)  # of each game
         self._result = Column(np.float16)  # each game's value for the first player, or NaN if unknown
-        remaining = iter(records)
+        remaining, scores = iter(records), Column(np.float32)
         while chunk := list(itertools.islice(remaining, _CHUNK)):
             lengths = np.array([len(record.moves) for record in chunk])
             self._games.add(chunk)
             self._first_position.append(self._positions + np.cumsum(lengths) - lengths)
             self._result.append(np.array([record.result and record.result.value for record in chunk], np.float16))
+            scores.append(np.array([record.score for record in chunk], np.float32))
             self._positions += int(lengths.sum())
+        lengths = np.diff(self._first_position.rows, append=self._positions)
+        self._endings = Endings(self._games, lengths, self._result.rows, scores.rows) if endings else None
 
     def __len__(self) -> int:
         return self._positions
@@ -34,9 +40,16 @@ class Dataset:
         games = np.searchsorted(self._first_position.rows, indices, side="right") - 1
         return games, indices - self._first_position[games]
 
+    def openings(self, count: int, rng: np.random.Generator) -> list[Record]:
+        """For each of `count` random positions, the moves that lead to it."""
+        return self._games.beginnings(*self.locate(rng.integers(len(self), size=count)))
+
     def samples(self, indices: np.ndarray) -> Samples:
         """The positions at int [B] indices, from 0 to len(self)."""
         games, turns = self.locate(indices)
         players, actions = self._games.moves_at(games, turns).T
         policies = (np.arange(self.game.num_actions) == actions[:, None]).astype(np.float16)
-        return self._games.samples(games, turns, policies, values=self._result[games] * (1 - 2 * players))
+        samples = self._games.samples(games, turns, policies, values=self._result[games] * (1 - 2 * players))
+        if self._endings:
+            self._endings.complete(samples, games, signs=1 - 2 * players)
+        return samples

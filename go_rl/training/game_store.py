@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, DTypeLike
 
-from go_rl.games import Game, Move
+from go_rl.games import Batch, Game, Move
 from go_rl.games.base import NO_ACTION, Encoder, margin_of
 from go_rl.records.record import Record
 
@@ -27,7 +27,7 @@ class Samples(NamedTuple):
     replies: np.ndarray  # bool [B, A]: the opponent's next move; all false where there was none
     values: np.ndarray  # float32 [B], NaN where unknown
     margins: np.ndarray  # float32 [B], NaN where unknown
-    ownership: np.ndarray  # int8 [B, S * S], known where the margin is
+    ownership: np.ndarray  # float16 [B, S * S], known where the margin is
 
 
 class Column:
@@ -104,14 +104,27 @@ class GameStore:
         for column in (self._first_move, self._start, self._lead, self._ownership):
             column.first = game_number
 
-    def moves_at(self, games: np.ndarray, turns: np.ndarray) -> np.ndarray:
+    def moves_at(self, games: np.ndarray | int, turns: np.ndarray) -> np.ndarray:
         """int16 [B, 2]: the player and the action of the move that was made in each of B positions."""
         return self._moves[self._first_move[games] + turns]
 
-    def samples(self, games: np.ndarray, turns: np.ndarray, policies: np.ndarray, values: np.ndarray) -> Samples:
-        """Replay int [B] games for int64 [B] turns. The caller supplies the policy and value targets."""
+    def beginnings(self, games: np.ndarray, turns: np.ndarray) -> list[Record]:
+        """The first int [B] `turns` moves of int [B] games, without results."""
+        starts, records = list(self._start_rows), []
+        for game, turn in zip(games.tolist(), turns.tolist(), strict=True):
+            komi, setup = starts[self._start[game]]
+            records.append(Record(self.game.size, komi, self.moves_at(game, np.arange(turn)), None, setup))
+        return records
+
+    def states(self, games: np.ndarray, turns: np.ndarray) -> Batch:
+        """Replay int [B] games for int64 [B] turns."""
         states = self._starts.take(self._start[games])
         states.replay(self._moves.rows, self._first_move[games] - self._moves.first, turns)
+        return states
+
+    def samples(self, games: np.ndarray, turns: np.ndarray, policies: np.ndarray, values: np.ndarray) -> Samples:
+        """The positions that `states` gives. The caller supplies the policy and value targets."""
+        states = self.states(games, turns)
         legal, signs = states.legal_mask(), states.signs()
         played, following = self.moves_at(games, turns), self.moves_at(games, turns + 1)
         return Samples(
@@ -121,7 +134,7 @@ class GameStore:
             replies=(np.arange(self.game.num_actions) == following[:, 1:]) & (following[:, :1] != played[:, :1]),
             values=values.astype(np.float32),
             margins=margin_of(self._lead[games] * signs, self.game.size),
-            ownership=self._ownership[games] * signs[:, None],
+            ownership=(self._ownership[games] * signs[:, None]).astype(np.float16),
         )
 
     def state_dict(self) -> dict[str, Any]:

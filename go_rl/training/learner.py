@@ -13,7 +13,8 @@ from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
 from go_rl.nets.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.losses import Targets, extra_losses, head_losses
-from go_rl.nets.network import Network, as_float_planes
+from go_rl.nets.network import Network, NetworkConfig, as_float_planes
+from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.training import distributed
 from go_rl.training.game_store import Samples
@@ -36,8 +37,11 @@ class LearnerConfig:
     weight_decay: float = setting(0.03, "Decoupled weight decay of the convolutions", 0)
     decay_share: float = setting(0.5, "The final share of the run, over which the rates fall linearly", 0.001, 1)
     average_steps: int = setting(50, "About how many steps the saved weights are averaged over", 1)
+    tie_weights: bool = setting(
+        True, "Whether our architecture learns all orientations of a pattern at once. Once untied, weights stay so"
+    )
     value_weight: float = setting(1.0, "The weight of the value loss. The policy loss has weight 1", 0)
-    ownership_weight: float = setting(1.5, "The weight of the loss on who owns each point at the end", 0)
+    ownership_weight: float = setting(3.5, "The weight of the loss on who owns each point at the end", 0)
     margin_weight: float = setting(1.0, "The weight of the loss on the margin of victory", 0)
     reply_weight: float = setting(0.15, "The weight of the loss on the opponent's next move", 0)
 
@@ -48,7 +52,32 @@ class Learner:
     def __init__(self, network: Network, config: LearnerConfig, device: str) -> None:
         distributed.check_batch_size(config.batch_size)
         self.config, self.device, self.steps, self.samples_seen = config, distributed.own_device(device), 0, 0
-        self.network, module = network, network.module.train().to(self.device)
+        self._take_on(network)
+        self._loss_weights = {
+            "policy": 1.0,
+            "reply": config.reply_weight,
+            "value": config.value_weight,
+            "ownership": config.ownership_weight,
+            "margin": config.margin_weight,
+        }
+        self._bf16 = network.is_built_in and has_fast_bf16(self.device)
+        self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._threads = ThreadTuner({torch.get_num_threads()})
+        keep_freed_memory()
+
+    def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
+        """Go on with other rates, and perhaps with a larger network, which at first computes what `averaged` does."""
+        self.config = config
+        if network != self.network.config:
+            grown = self.averaged.adapted(self.network.game, network)
+            if self._ties:
+                WeightTies(grown).tie()
+            self._take_on(grown)
+
+    def _take_on(self, network: Network) -> None:
+        """Start to train this network, with new optimisers."""
+        self.network, module, self._first_step = network, network.module.train().to(self.device), self.steps
+        self._ties = ties_of(network) if self.config.tie_weights else None
         self.averaged = network.copy()
         self.averaged.module.eval()
         self._forward = distributed.data_parallel(module, all_parameters_used=network.is_built_in)
@@ -61,17 +90,6 @@ class Learner:
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point() and tensor.isfinite().all()]
             for each in (self.averaged.module, module)
         )
-        self._loss_weights = {
-            "policy": 1.0,
-            "reply": config.reply_weight,
-            "value": config.value_weight,
-            "ownership": config.ownership_weight,
-            "margin": config.margin_weight,
-        }
-        self._bf16 = network.is_built_in and has_fast_bf16(self.device)
-        self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
-        self._threads = ThreadTuner({torch.get_num_threads()})
-        keep_freed_memory()
 
     def use_threads(self, most: int, repeatable: bool = False) -> None:
         """On a CPU it takes fewer while that is faster, unless the run must repeat: their number affects rounding."""
@@ -87,9 +105,10 @@ class Learner:
         config = self.config
         self.steps += 1
         self.samples_seen += config.batch_size
+        age = self.steps - self._first_step  # of this network
 
         # The rates warm up, stay level, and then fall linearly.
-        rate = min(self.steps / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / config.decay_share))
+        rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / config.decay_share))
         for group in self._muon.param_groups:
             group.update(lr=rate * config.muon_rate, weight_decay=config.weight_decay)
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
@@ -106,11 +125,13 @@ class Learner:
         extra = extra_losses(self.network, outputs, targets)
         self.network.module.zero_grad()
         torch.stack([*weighted, *extra.values()]).sum().backward()
+        if self._ties:
+            self._ties.share_gradients()
         self._muon.step()
         self._adam.step()
 
         # Early weights are soon outdated, so the average starts short.
-        torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(config.average_steps, 1 + self.steps / 10))
+        torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(config.average_steps, 1 + age / 10))
         for name, term in (terms | extra).items():
             self._recent_losses[name].append(term.detach())
 
@@ -139,6 +160,7 @@ class Learner:
         self.steps, self.samples_seen = state["steps"], state["samples_seen"]
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
+        self._ties = ties_of(self.network) if self.config.tie_weights else None
 
     def _parts(self) -> dict[str, Any]:
         return {

@@ -25,6 +25,21 @@ class Positions(Protocol):
     def samples(self, indices: np.ndarray) -> Samples: ...
 
 
+class Mixture:
+    """Two sets of positions of one game. An index i below 0 stands for position -1 - i of the second.
+
+    In a batch, those must come last.
+    """
+
+    def __init__(self, first: Positions, second: Positions) -> None:
+        self.game, self._first, self._second = first.game, first, second
+
+    def samples(self, indices: np.ndarray) -> Samples:
+        wanted = (self._first, indices[indices >= 0]), (self._second, -1 - indices[indices < 0])
+        parts = [positions.samples(some) for positions, some in wanted if len(some)]
+        return Samples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 def load_batches(picks: Iterable[tuple[Positions, np.ndarray]], device: torch.device) -> Iterator[Samples]:
     """An augmented batch for each pair of positions and int [B] indices. For a GPU, threads build them in advance."""
 

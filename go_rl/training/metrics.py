@@ -20,6 +20,7 @@ from go_rl.nets.network import Network
 from go_rl.records.record import Record
 from go_rl.training import distributed
 from go_rl.training.actor import SelfPlayBatch
+from go_rl.training.config import Config
 from go_rl.training.elo import EloRater
 from go_rl.training.learner import Learner
 from go_rl.training.pictures import draw_game, draw_policy
@@ -86,7 +87,7 @@ class Metrics:
         self._evaluations += played.evaluations
         self._newest_game = played.records[-1] if played.records else self._newest_game
 
-    def log_games(self, replay: ReplayBuffer) -> None:
+    def log_games(self, replay: ReplayBuffer, config: Config) -> None:
         """Statistics of the games that were counted since the last call."""
         if not self._new_games:
             return
@@ -100,8 +101,9 @@ class Metrics:
             "games/white_wins": winners.count(1) / len(winners),
             "games/board_size": replay.largest_size,
             "games/played": replay.games_added,
+            "games/simulations": config.search.simulations,
             "replay/positions": len(replay),
-            "replay/reuse": self._learner.samples_seen / max(1, replay.positions_added),
+            "replay/reuse": replay.samples_used / max(1, replay.positions_added),
         })  # fmt: skip
         self._new_games, self._evaluations, self._games_logged = [], 0, self._schedule.seconds
 

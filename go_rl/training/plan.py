@@ -11,14 +11,17 @@ import torch
 
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import absolute_name
+from go_rl.common.processes import core_count
 from go_rl.common.settings import LARGEST, as_table, override
 from go_rl.games import Game, stored_game
 from go_rl.nets.checkpoint import fit_to_game, read_checkpoint, restore_network, trusted_config
 from go_rl.nets.losses import check_training
 from go_rl.nets.network import Network
+from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training import distributed
-from go_rl.training.config import Config, Kind, default_config, device_of
+from go_rl.training.config import STAGE_KEYS, Config, Kind, default_config, device_of, grows
 from go_rl.training.selfplay import small_boards
+from go_rl.training.speed import core_speed
 
 _log = logging.getLogger(__name__)
 
@@ -63,6 +66,7 @@ class Plan:
     seed: int
     session: int  # 1 for a new run. It is part of every seed, so that a resumed run plays new games.
     origin: dict[str, Any]  # the trainer, the data and the first network, which cannot change on resuming
+    free: tuple[str, ...] = ()  # the settings that the run changes as it grows
 
     def table(self) -> dict[str, Any]:
         """Everything that may change on resuming, by the name of its flag or setting."""
@@ -81,6 +85,7 @@ class Plan:
             "minutes": self.minutes,
             "seed": self.seed,
             "sittings": self.session,
+            "free": list(self.free),
         }
 
 
@@ -120,8 +125,12 @@ def _start(
     game = request.game or default_game(initial.game if initial else None)
     if game.removes_dead_stones:
         raise InputError(f"training counts by Tromp-Taylor rules: train on {game.for_search()}, and play by any rules")
-    config = distributed.once(default_config, kind, game, minutes, device_of(request.settings), initial is None)
+    device = device_of(request.settings)
+    config = distributed.once(_defaults, request, kind, game, minutes, device)
+    if origin["data"]:
+        config = override(config, {"selfplay.small_share": 0})  # Records teach the same, on the real board.
     config = request.apply_to(dataclasses.replace(config, network=initial.config) if initial else config)
+    free = _free_keys(STAGE_KEYS if grows(kind, game, device, initial is None) else (), request, config)
     torch.manual_seed(seed)
     if initial and path:
         network = fit_to_game(initial, game, path)
@@ -131,7 +140,22 @@ def _start(
             raise InputError(f"{error}, in {path}") from None
     else:
         network = Network(game, config.network)
-    return Plan(game, config, minutes, seed, 1, origin), network
+    if config.learner.tie_weights and network.is_built_in and (initial is None or ties_of(initial)):
+        WeightTies(network).tie()
+    return Plan(game, config, minutes, seed, 1, origin, free), network
+
+
+def _defaults(request: Request, kind: Kind, game: Game, minutes: float, device: torch.device) -> Config:
+    """A run that is given its steps must repeat, so no measurement enters its defaults."""
+    power = None if request.apply_to(Config()).steps else core_count() * core_speed()
+    return default_config(kind, game, minutes, device, request.init is None, power)
+
+
+def _free_keys(keys: Sequence[str], request: Request, config: Config) -> tuple[str, ...]:
+    """Those that the user leaves to the run. Either of `blocks` and `channels` fixes the network."""
+    shape = {"network.blocks", "network.channels"}
+    fixed = shape if shape & request.settings.keys() or "architecture" in config.network.user_code else set()
+    return tuple(key for key in keys if key not in fixed and key not in request.settings)
 
 
 def _resume(request: Request, origin: dict[str, Any], saved: Mapping[str, Any]) -> Plan:
@@ -150,6 +174,7 @@ def _resume(request: Request, origin: dict[str, Any], saved: Mapping[str, Any]) 
         minutes=request.minutes or before.minutes,
         seed=before.seed if request.seed is None else request.seed,
         session=before.session + 1,
+        free=_free_keys(saved["free"], request, config),
     )
     changes = [(key, before.table()[key], new) for key, new in plan.table().items() if new != before.table()[key]]
     for key, old, new in changes:

@@ -38,7 +38,7 @@ class PositionDataset(torch.utils.data.Dataset[dict[str, Tensor]]):
             raise InputError(f"a dataset needs records of one board size, and {found}")
         keep_freed_memory()
         self._game, self._augment = Go(sizes[0]), augment
-        self._dataset = Dataset(self._game, load_encoder(encoder or NEWEST_ENCODER, self._game), records)
+        self._dataset = Dataset(self._game, load_encoder(encoder or NEWEST_ENCODER, self._game), records, endings=True)
 
     def __len__(self) -> int:
         return len(self._dataset)

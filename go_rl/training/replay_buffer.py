@@ -70,6 +70,7 @@ class ReplayBuffer:
     def __init__(self, game: Game, encoder: Encoder, config: SelfPlayConfig) -> None:
         self._game, self._encoder, self._config = game, encoder, config
         self._windows: dict[int, ReplayWindow] = {}  # by board size
+        self.samples_used = 0  # The training loop counts them.
 
     def __len__(self) -> int:
         return sum(map(len, self._windows.values()))

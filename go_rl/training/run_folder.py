@@ -31,6 +31,12 @@ class RunFolder:
         if state.get("version") == 1:
             state["config"] |= {f"network.{key}": name for key, name in FIRST_PARTS.items()}
             state = {"last_times": {}, "showcase": {"elo": 0.0}} | state  # The earliest runs lack these.
+        if state and "free" not in state:  # Earlier runs do not grow.
+            state |= {
+                "free": [],
+                "growth": {"samples": 0, "spare": 1.0},
+                "samples_used": state["learner"]["samples_seen"],
+            }
         return state
 
     def has_network(self) -> bool:

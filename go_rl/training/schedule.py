@@ -67,9 +67,9 @@ class Schedule:
         self._last_times[task] = self.seconds
         return True
 
-    def milestone(self, task: str) -> bool:
-        """True about ten times in a run, but at most every 15 seconds, and not once the run is over."""
-        return self.running and self.due(task, max(15, self.total_seconds / 10))
+    def milestone(self, task: str, least_seconds: float = 15) -> bool:
+        """True about ten times in a run, but at most every so many seconds, and not once the run is over."""
+        return self.running and self.due(task, max(least_seconds, self.total_seconds / 10))
 
     def due_to_log(self) -> bool:
         return self.due("log", LOG_SECONDS)

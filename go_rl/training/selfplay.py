@@ -1,11 +1,13 @@
 """Playing games against oneself: many at once, each moving on as soon as its own search is done."""
 
+import collections
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from go_rl.common.settings import setting
-from go_rl.games import Game, Go, State
+from go_rl.games import Game, Go, Move, State
 from go_rl.games.base import Encoder
 from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.search.config import SearchConfig
@@ -39,8 +41,15 @@ class SelfPlayConfig:
     varied_share: float = setting(0.5, "The share of games that have a random komi and a random opening", 0, 1)
     random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
     komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
+    recorded_start_share: float = setting(
+        0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
+    )
+    record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.9)
     search_value_share: float = setting(0.5, "The share of the value target that comes from search values", 0, 1)
     search_value_decay: float = setting(0.8, "The lambda with which later search values count less in that share", 0, 1)
+    surprise_share: float = setting(
+        0.0, "The share of a game's samples that go to the moves where search most overruled the policy", 0, 1
+    )
     reuse: float = setting(4.0, "The learner waits rather than use each position more often than this", 0.01)
     window_minimum: int = setting(10_000, "The replay buffer's capacity at the start, in positions", 1)
     window_share: float = setting(0.15, "The share of all positions played so far that is added to that capacity", 0, 1)
@@ -77,11 +86,28 @@ def value_targets(result: float, search_values: np.ndarray, config: SelfPlayConf
     return result + config.search_value_share * (np.array(returns[::-1], np.float32) - result)
 
 
+def surprises(targets: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
+    """float [n]: the Kullback-Leibler divergence of float [n, A] priors from their policy targets."""
+    return (targets * (np.log(targets + 1e-30) - np.maximum(log_priors, -70))).sum(axis=1).clip(0)
+
+
+def resampled(turns: np.ndarray, weights: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
+    """As many turns, of which this share is drawn by weight, as in KataGo's policy surprise weighting."""
+    ends = np.cumsum(1 - share + share * weights * len(turns) / weights.sum())
+    return turns[np.searchsorted(ends[:-1], np.arange(len(turns)) + rng.random())]
+
+
 class SelfPlay:
     def __init__(
-        self, game: Game, encoder: Encoder, search: SearchConfig, config: SelfPlayConfig, rng: np.random.Generator
+        self,
+        game: Game,
+        encoder: Encoder,
+        search: SearchConfig,
+        config: SelfPlayConfig,
+        rng: np.random.Generator,
+        openings: Sequence[Record] = (),
     ) -> None:
-        self._game, self._search_config, self._config, self._rng = game, search, config, rng
+        self._game, self._encoder, self._config, self._rng, self._openings = game, encoder, config, rng, openings
         self._search = BatchedSearch(game, config.games, search, rng, encoder)
         # The games in progress, by [slot, turn]. A game that ends hands its slot to a new one.
         shape = (config.games, game.move_cap)
@@ -89,14 +115,25 @@ class SelfPlay:
         self._values = np.zeros(shape, np.float32)  # for the first player
         self._policies = np.zeros((*shape, game.num_actions), np.float16)
         self._fully_searched = np.zeros(shape, np.bool_)  # Only these positions are learned from.
+        self._surprises = np.zeros(shape, np.float32)
         self._turns = np.zeros(config.games, np.int64)
         self._komis: list[float | None] = [None] * config.games
+        self._setups: list[tuple[Move, ...]] = [()] * config.games
         self._initial = game.initial_state()
 
         slots, states = np.arange(config.games), game.batch(config.games)
         for slot in range(config.games):
             states.put([slot], self._new_game(slot).as_batch())
         self._search.restart(slots, states, self._budgets(slots))
+
+    def change(self, search: SearchConfig, openings: Sequence[Record]) -> None:
+        """The games go on. With another config, their present searches start again."""
+        self._openings = openings
+        if search != self._search.config:
+            slots = np.arange(self._config.games)
+            states = self._search.root_states(slots)
+            self._search = BatchedSearch(self._game, len(slots), search, self._rng, self._encoder)
+            self._search.restart(slots, states, self._budgets(slots))
 
     def play(self, evaluator: Evaluator) -> list[Record]:
         """Search a little, move wherever a search is done, and return the games that ended."""
@@ -108,13 +145,14 @@ class SelfPlay:
             return []
         states, turns = self._search.root_states(slots), self._turns[slots]
         actions, policies, values = self._search.policy(slots)
-        if self._search_config.rule == "puct":  # Gumbel search samples its moves by itself.
+        if self._search.config.rule == "puct":  # Gumbel search samples its moves by itself.
             # Dividing by exponential noise draws each row's move in proportion to its visits.
             sampled = np.argmax(policies / self._rng.exponential(size=policies.shape), axis=1)
             actions = np.where(turns < self._config.sampled_moves, sampled, actions)
         self._moves[slots, turns] = np.column_stack([states.to_play, actions])
         self._values[slots, turns] = values * states.signs()
         self._policies[slots, turns] = policies
+        self._surprises[slots, turns] = surprises(policies, self._search.forest.root_logits[slots])
         self._turns[slots] += 1
         states.advance(actions)
 
@@ -127,16 +165,21 @@ class SelfPlay:
         return records
 
     def _new_game(self, slot: int) -> State:
-        """Some games get a random komi and opening, so that the network sees positions outside its own repertoire."""
+        """Some games get a recorded or a random opening, so that the network sees more than its own repertoire."""
         state, komi = self._initial, self._game.komi
-        if self._rng.random() < self._config.varied_share:
+        if self._openings and self._rng.random() < self._config.recorded_start_share:
+            opening = self._openings[int(self._rng.integers(len(self._openings)))]
+            (last,) = collections.deque(opening.states(self._game), maxlen=1)
+            if not last.is_terminal and len(last.moves) < self._game.move_cap:
+                state, komi = last, komi if opening.komi is None else opening.komi
+        elif self._rng.random() < self._config.varied_share:
             if komi is not None:
                 komi += round(2 * self._rng.normal(scale=self._config.komi_noise)) / 2
                 state = self._game.start(komi)
             for _ in range(min(int(self._rng.exponential(self._config.random_moves) + 0.5), self._game.size**2)):
                 following = state.play(self._rng.choice(state.legal_actions()))
                 state = state if following.is_terminal else following
-        self._komis[slot], self._turns[slot] = komi, len(state.moves)
+        self._komis[slot], self._setups[slot], self._turns[slot] = komi, state.setup, len(state.moves)
         self._fully_searched[slot], self._values[slot] = False, 0
         self._moves[slot, : len(state.moves)] = np.reshape(state.moves, (-1, 2))
         return state
@@ -151,14 +194,16 @@ class SelfPlay:
         decided = np.abs(recent.mean(axis=1)) > config.decided_value
         full = ~decided | (self._rng.random(len(slots)) < config.decided_share)
         self._fully_searched[slots, turns] = full
-        return np.where(full, self._search_config.simulations, config.quick_simulations)
+        return np.where(full, self._search.config.simulations, config.quick_simulations)
 
     def _record(self, slot: int, result: Result) -> Record:
         length, turns = self._turns[slot], np.flatnonzero(self._fully_searched[slot])
+        if share := self._config.surprise_share:
+            turns = resampled(turns, self._surprises[slot, turns] + 1e-6, share, self._rng)
         moves = self._moves[slot, :length].copy()
         values = value_targets(result.value or 0.0, self._values[slot, :length], self._config)
         targets = SearchTargets(turns, self._policies[slot, turns], (values * (1 - 2 * moves[:, 0]))[turns])
-        return Record(self._game.size, self._komis[slot], moves, result, targets=targets)
+        return Record(self._game.size, self._komis[slot], moves, result, self._setups[slot], targets=targets)
 
 
 def compile_kernels(game: Game, encoder: Encoder, search: SearchConfig) -> None:

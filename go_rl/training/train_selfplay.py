@@ -7,64 +7,89 @@ buffer of their recent games. With 0 actors, this process takes turns at playing
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.processes import thread_count
-from go_rl.games import load_game
 from go_rl.training import distributed
-from go_rl.training.actor import weights_of
+from go_rl.training.actor import Update, weights_of
 from go_rl.training.actor_pool import ROUND_SECONDS, ActorPool, InProcessActor, local_hosts
 from go_rl.training.cluster import ray_hosts
 from go_rl.training.config import default_actors
 from go_rl.training.elo import EloRater
+from go_rl.training.growth import Growth
 from go_rl.training.learner import Learner
-from go_rl.training.loader import load_batches
+from go_rl.training.loader import Mixture, Positions, load_batches
 from go_rl.training.plan import Plan, Request, plan_run
 from go_rl.training.replay_buffer import ReplayBuffer
 from go_rl.training.run_folder import ARCHIVE_KEY, ELO_KEY, GameArchive, open_run_folder
 from go_rl.training.schedule import Schedule, training_clock
 from go_rl.training.selfplay import board_size, compile_kernels
 from go_rl.training.session import is_finished, training_session
+from go_rl.training.training_records import TrainingRecords
 
 _log = logging.getLogger(__name__)
 
+_OPENINGS = 512  # from the records, with each set of weights
 
-def train_selfplay(request: Request, actors: int | None = None, ray: str | None = None) -> None:
-    """`ray` is "local" or a cluster's address. Without it, the actors are processes of this machine."""
-    started = training_clock()
+
+def train_selfplay(
+    request: Request, actors: int | None = None, ray: str | None = None, data: Sequence[Path] = ()
+) -> None:
+    """`ray` is "local" or a cluster's address. Without it, the actors are processes of this machine.
+
+    With `data`, a part of each batch comes from those records, and some games start from their positions.
+    """
+    started, records = training_clock(), TrainingRecords(data)
     with open_run_folder(request.folder) as folder:
         # Build the learner and the replay buffer, and restore them if the folder holds a run.
         saved = folder.load_state()
-        plan, network = plan_run(request, "self-play", saved, [], lambda initial: initial or load_game())
+        plan, network = plan_run(request, "self-play", saved, data, records.game_for)
         game, config = plan.game, plan.config
         learner, schedule = Learner(network, config.learner, config.device), Schedule(plan, started)
         replay = ReplayBuffer(game, network.encoder, config.selfplay)
         rng = np.random.default_rng([plan.seed, plan.session])
+        (openings_rng,) = rng.spawn(1)  # Ranks publish at different times, but must draw the same batches.
         archive = GameArchive(folder.path, game, config.selfplay.games_megabytes)
         elo = EloRater(game, learner.device, seed=(plan.seed, plan.session))
+        growth = Growth(plan.free)
         # What is saved with the run, by its key in state.pt:
-        parts: dict[str, Any] = {"learner": learner, "replay": replay, ARCHIVE_KEY: archive, ELO_KEY: elo}
+        parts: dict[str, Any] = {"learner": learner, "replay": replay, "growth": growth}
+        parts |= {ARCHIVE_KEY: archive, ELO_KEY: elo}
         if saved:
             for key, part in parts.items():
                 part.load_state_dict(saved.pop(key))
+            replay.samples_used = saved["samples_used"]
             schedule.restore(saved, learner.steps)
             if is_finished(folder, plan, schedule):
                 return
 
+        dataset = records.datasets(plan, network.encoder)[0] if data else None
+        record_share = config.selfplay.record_share if data else 0
+        from_games = math.ceil(config.learner.batch_size * (1 - record_share))  # samples in each batch
+
         def save() -> None:
             averaged = learner.checked_network()
             archive.flush()  # The folder then holds the games that the saved run has seen.
-            state = {key: part.state_dict() for key, part in parts.items()}
+            state = {key: part.state_dict() for key, part in parts.items()} | {"samples_used": replay.samples_used}
             folder.save(plan.state_dict() | schedule.state_dict() | state, averaged)
 
         def steps_allowed() -> int:
             """The learner waits for new games rather than use each position more than `reuse` times."""
-            samples = config.selfplay.reuse * replay.positions_added - learner.samples_seen
-            return max(0, int(samples / config.learner.batch_size))
+            samples = config.selfplay.reuse * replay.positions_added - replay.samples_used
+            return max(0, int(samples / from_games))
+
+        def pick() -> tuple[Positions, np.ndarray]:
+            window, indices = replay.sample(config.learner.batch_size, rng)
+            if dataset is None or window.game.size != game.size:
+                return window, indices
+            indices[from_games:] = -1 - rng.integers(len(dataset), size=len(indices) - from_games)
+            return Mixture(window, dataset), indices
 
         with (
             _start_actors(plan, learner, actors, ray) as pool,
@@ -76,7 +101,8 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
                 size = board_size(game, config.selfplay, schedule.progress, plan.minutes)
                 board = game.resized(max(size, replay.largest_size))  # Extending a run must not shrink its board.
                 if pool.wants_weights(schedule) or board != pool.game:
-                    pool.publish(board, weights_of(learner.checked_network()))
+                    openings = dataset.openings(_OPENINGS, openings_rng) if dataset and board == game else ()
+                    pool.publish(board, Update(plan.config, weights_of(learner.checked_network()), openings))
 
                 # Take in the games that have ended.
                 played = pool.collect(wait_seconds=0 if steps_allowed() else ROUND_SECONDS)
@@ -87,17 +113,23 @@ def train_selfplay(request: Request, actors: int | None = None, ray: str | None 
                 # Train on the replay buffer, for up to a round.
                 schedule.update(learner.steps)
                 end_of_round = schedule.seconds + pool.training_seconds
-                picks = (replay.sample(config.learner.batch_size, rng) for _ in range(steps_allowed()))
-                for samples in load_batches(picks, learner.device):
+                for samples in load_batches((pick() for _ in range(steps_allowed())), learner.device):
                     learner.step(samples, schedule.progress)
+                    replay.samples_used += from_games
                     schedule.update(learner.steps)
                     if schedule.seconds > end_of_round or not schedule.running:
                         break
 
+                # Grow the network and the search.
+                grown = growth.next_config(plan.config, schedule, replay, timed=not isinstance(pool, InProcessActor))
+                if grown != plan.config:
+                    plan = dataclasses.replace(plan, config=grown)
+                    learner.change(grown.learner, grown.network)
+
                 # Report and save.
                 if schedule.due("curves", 10) or not schedule.running:
-                    metrics.log_games(replay)
-                if schedule.milestone(ELO_KEY) or schedule.progress >= 1 or rate_first_network:
+                    metrics.log_games(replay, plan.config)
+                if schedule.milestone(ELO_KEY, least_seconds=40) or schedule.progress >= 1 or rate_first_network:
                     metrics.log_strength(learner.checked_network(), elo)
                     rate_first_network = False
                 if schedule.due_to_log():
@@ -122,7 +154,7 @@ def _start_actors(
         if ray:
             raise InputError("--actors 0 plays in this process, so it cannot go with --ray")
         learner.use_threads(1)  # The result then does not depend on the number of cores.
-        yield InProcessActor(dataclasses.replace(plan.config, device=str(device)), seed)
+        yield InProcessActor(str(device), seed)
         return
     with contextlib.ExitStack() as stack:
         if ray:
@@ -131,7 +163,8 @@ def _start_actors(
         else:
             hosts = local_hosts(count or default_actors(device), device)
         learner.use_threads(thread_count(distributed.own_cores() - hosts.local * threads))
-        pool = stack.enter_context(contextlib.closing(ActorPool(hosts, plan.config, seed)))
+        helper = hosts.device == device.type == "cpu"
+        pool = stack.enter_context(contextlib.closing(ActorPool(hosts, seed, helper)))
         # Compiling in this process is not counted against the run's minutes, but waiting for an actor would be.
         compile_kernels(plan.game, learner.network.encoder, plan.config.search)
         yield pool

@@ -1,7 +1,6 @@
 """The supervised training loop: learn the moves and the winners of recorded games."""
 
 import logging
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
 from go_rl.common.processes import thread_count
-from go_rl.games import Game, Go, require_go
+from go_rl.games import require_go
 from go_rl.nets.inference import cpu_evaluator
-from go_rl.records.collection import Collection
 from go_rl.training import distributed
 from go_rl.training.accuracy import Accuracy, measure
 from go_rl.training.dataset import Dataset
@@ -23,6 +21,7 @@ from go_rl.training.plan import Request, plan_run
 from go_rl.training.run_folder import ELO_KEY, open_run_folder
 from go_rl.training.schedule import Schedule, training_clock
 from go_rl.training.session import is_finished, training_session
+from go_rl.training.training_records import TrainingRecords
 
 _log = logging.getLogger(__name__)
 
@@ -32,13 +31,11 @@ _VALIDATION_POSITIONS = 8192  # at the end of a run, and a quarter as many durin
 
 def train_supervised(request: Request, data: list[Path]) -> None:
     started, data = training_clock(), data or [PACKAGED_GAMES]
-    read_collection = cache(lambda: Collection(data))  # Reading is slow, and a finished run does not need it.
+    records = TrainingRecords(data)
     with open_run_folder(request.folder) as folder:
         # Build the learner, and restore it if the folder holds a run.
         saved = folder.load_state()
-        plan, network = plan_run(
-            request, "supervised", saved, data, lambda initial: game_for(read_collection(), initial)
-        )
+        plan, network = plan_run(request, "supervised", saved, data, records.game_for)
         game, config = require_go(plan.game, "records are games of Go"), plan.config
         learner, schedule = Learner(network, config.learner, config.device), Schedule(plan, started)
         elo = EloRater(game, learner.device, seed=(plan.seed, plan.session))
@@ -54,10 +51,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
             folder.save(plan.state_dict() | schedule.state_dict() | parts, learner.checked_network())
 
         # Read the games, and hold some out for validation.
-        collection = read_collection()
-        rows = collection.split(collection.choose(game.size, config.data), config.validation_share)
-        training, validation = (Dataset(game, network.encoder, collection.table.records(each)) for each in rows)
-        distributed.require_same(len(training), "--data must hold the same games on every machine")
+        training, validation = records.datasets(plan, network.encoder)
         schedule.update(learner.steps)
         if not schedule.running and not saved:
             raise InputError(f"reading the games took all of the {plan.minutes:g} minutes: give more --minutes")
@@ -73,7 +67,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
 
                 if schedule.milestone("validate"):
                     _validate(learner, validation, _VALIDATION_POSITIONS // 4, metrics)
-                if schedule.running and schedule.due(ELO_KEY, max(180, schedule.total_seconds / 10)):  # Rating is slow.
+                if schedule.milestone(ELO_KEY, least_seconds=180):  # Rating is slow.
                     metrics.log_strength(learner.checked_network(), elo)
                 if schedule.due_to_log():
                     metrics.log_losses()
@@ -90,13 +84,6 @@ def train_supervised(request: Request, data: list[Path]) -> None:
                 _log.info(f"Held-out games: {accuracy}")
             if schedule.progress >= 1 and schedule.seconds > 60:  # In a shorter run it would take much of the time.
                 metrics.log_strength(learner.checked_network(), elo)
-
-
-def game_for(collection: Collection, initial: Game | None) -> Game:
-    """The game of the first network if any record has its size. Otherwise the board is the records' commonest."""
-    if initial and (not isinstance(initial, Go) or initial.size in collection.table.games["size"]):
-        return initial
-    return (initial or Go()).resized(collection.commonest_size)
 
 
 @distributed.main_only

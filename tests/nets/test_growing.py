@@ -1,13 +1,14 @@
 """Taking a network to more blocks and channels, and to other boards."""
 
+import dataclasses
+
 import pytest
 import torch
 from helpers import ROOT
 from run_helpers import ON_CPU, state_of
 
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.network import NetworkConfig
-from go_rl.nets.onnx_export import sample_planes
+from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 
 SMALL = ROOT / "checkpoints/go9-small.pt"  # 3x32
@@ -16,7 +17,7 @@ SMALL = ROOT / "checkpoints/go9-small.pt"  # 3x32
 @pytest.mark.parametrize(("blocks", "channels"), [(5, 32), (3, 40), (8, 36)])
 def test_a_grown_network_computes_the_same_function_in_play_and_in_training(blocks, channels):
     small = load_checkpoint(SMALL)
-    large = small.adapted(small.game, NetworkConfig(blocks, channels))
+    large = small.adapted(small.game, dataclasses.replace(small.config, blocks=blocks, channels=channels))
     planes = torch.from_numpy(sample_planes(small.game, small.encoder)[::8]) / 64
     for training in (False, True):
         torch.testing.assert_close(*(each.module.train(training)(planes) for each in (large, small)), atol=1e-4, rtol=0)

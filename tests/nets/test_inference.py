@@ -1,19 +1,23 @@
 """The back ends give the network's outputs."""
 
+import timeit
+
 import numpy as np
+import onnx
 import pytest
 import torch
 from run_helpers import TINY
 
 from go_rl import load_game
-from go_rl.agents.networks import SHIPPED, shipped_onnx
+from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL, shipped_onnx
 from go_rl.nets import onnx_trace
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
-from go_rl.nets.inference import cpu_evaluator, disagreement
+from go_rl.nets.inference import Inference, cpu_evaluator, disagreement
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.onnx_backend import OnnxEvaluator
-from go_rl.nets.onnx_export import sample_planes
+from go_rl.nets.onnx_export import quantise
 from go_rl.nets.onnx_trace import trace
+from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.sources import read_games
 from go_rl.training.dataset import Dataset
@@ -44,11 +48,38 @@ def test_int8_and_the_shipped_copy_are_close_to_torch_on_real_positions():
     assert quantised(planes[:1]).pack() == pytest.approx(quantised(planes).pack()[:1], abs=1e-4)
 
 
+def test_int8_is_tested_on_positions_that_did_not_calibrate_it():
+    network = load_checkpoint(SHIPPED_SMALL)
+    planes = sample_planes(network.game, network.encoder, TorchEvaluator(network))
+    assert cpu_evaluator(network, planes).model.int8
+    planes[:96] = 0  # Ranges that fit these are useless in a game.
+    assert not cpu_evaluator(network, planes).model.int8
+
+
+@pytest.mark.parametrize(("vnni", "portable", "largest"), [(True, False, 127), (True, True, 64), (False, False, 64)])
+def test_weights_have_eight_bits_only_where_they_cannot_saturate(checkpoint, monkeypatch, vnni, portable, largest):
+    monkeypatch.setattr("go_rl.nets.onnx_export.has_vnni", lambda: vnni)
+    network = load_checkpoint(checkpoint)
+    planes = sample_planes(network.game, network.encoder)
+    model = onnx.load_from_string(quantise(trace(network, planes[:2], ["evaluation"]), planes, True, portable))
+    weights = [onnx.numpy_helper.to_array(each) for each in model.graph.initializer]
+    assert max(np.abs(each).max() for each in weights if each.dtype == np.int8) == largest
+
+
+@pytest.mark.parametrize(("int8_seconds", "backend"), [(0.5, "int8"), (0.9, "float32")])
+def test_an_actor_uses_int8_only_where_it_is_clearly_faster(checkpoint, monkeypatch, int8_seconds, backend):
+    monkeypatch.setattr(timeit, "timeit", lambda call, number: int8_seconds if call.func.model.int8 else 1.0)
+    network = load_checkpoint(checkpoint)
+    inference = Inference(network, torch.device("cpu"), threads=1, batch_size=8, timed=True)
+    models = [inference.load(network.module.state_dict()) for _ in range(2)]
+    assert [model.int8 for model in models] == [backend == "int8"] * 2
+    assert inference.backend == f"ONNX Runtime ({backend})"
+
+
 def test_a_value_only_network_has_a_uniform_prior():
     game = load_game("go:size=5")
-    evaluation = cpu_evaluator(Network(game, NetworkConfig(1, 8, policy=False)))(
-        sample_planes(game, game.default_encoder)[:5]
-    )
+    network = Network(game, NetworkConfig(1, 8, policy=False))
+    evaluation = cpu_evaluator(network)(sample_planes(game, network.encoder)[:5])
     assert evaluation.logits.shape == (5, 26)
     assert not evaluation.logits.any()
     assert evaluation.values.any()

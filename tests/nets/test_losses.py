@@ -5,8 +5,10 @@ import math
 import pytest
 import torch
 
+from go_rl import load_game
+from go_rl.games.base import margin_of
 from go_rl.nets.losses import Targets, head_losses
-from go_rl.nets.network import HEADS
+from go_rl.nets.network import HEADS, Network, NetworkConfig
 from go_rl.nets.resnet import LOGITS_OF, MARGIN, REPLY
 
 LN3, NAN = math.log(3), math.nan
@@ -66,3 +68,13 @@ def test_a_module_without_logits_gets_the_same_losses():
     plain = {"value": torch.tensor([0.5]), "ownership": torch.tensor([[0.5, 0]])}
     expected = {name: numbers(outputs(), targets({}))[name] for name in plain}
     assert numbers(plain, targets({}), heads=tuple(plain)) == pytest.approx(expected)
+
+
+def test_the_margin_of_the_expected_ownership_is_on_the_scale_of_its_target():
+    network = Network(load_game("go:size=5"), NetworkConfig(1, 8))
+    with torch.no_grad():
+        for parameter in network.module.board_head.parameters():
+            parameter.zero_()
+        network.module.point_head.bias += 0.5
+    predicted = network.try_out(network.game)
+    assert predicted[MARGIN].numpy() == pytest.approx(margin_of(predicted["ownership"].sum(dim=1).numpy(), 5), abs=1e-6)

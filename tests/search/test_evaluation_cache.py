@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from helpers import play
 
+from go_rl import load_game
 from go_rl.games.base import PLANE_UNIT
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.evaluator import Evaluation
@@ -42,3 +44,15 @@ def test_the_cache_uses_all_of_its_slots(capacity, rng):
     cached(planes)
     cached(planes)
     assert asked == [20_000, 20_000 - capacity]
+
+
+def test_the_order_of_the_moves_need_not_matter_but_the_position_does():
+    encoder, asked = load_game().default_encoder, []
+
+    def evaluate(planes):
+        asked.append(len(planes))
+        return Evaluation.unpack(np.full((len(planes), 3), len(asked), np.float32))
+
+    cached = CachedEvaluator(evaluate, ignored=encoder.history)
+    batches = [play(moves).as_batch() for moves in ("C3 G7 E5 D6", "E5 D6 C3 G7", "E5 D6 C3 G6", "C3 G7 E5 D6 pass")]
+    assert [cached(encoder.encode(each, each.legal_mask())).values[0] for each in batches] == [1, 1, 2, 3]

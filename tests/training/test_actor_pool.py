@@ -8,7 +8,7 @@ import torch
 
 from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training.actor import SelfPlayBatch, weights_of
+from go_rl.training.actor import SelfPlayBatch, Update, weights_of
 from go_rl.training.actor_pool import ActorPool, Hosts, local_hosts
 from go_rl.training.config import Config
 from go_rl.training.selfplay import SelfPlayConfig
@@ -19,26 +19,32 @@ class FakeActors:
 
     def __init__(self, actors, timeout=1000):
         self.started = []  # for each actor, its rounds as (future, seed, weights)
-        config = Config(selfplay=SelfPlayConfig(timeout=timeout))
-        self.pool = ActorPool(Hosts(actors, "cpu", 0, self.start), config, seed=(0,))
-        self.pool.publish("game", "first weights")
+        self.config = Config(selfplay=SelfPlayConfig(timeout=timeout))
+        self.pool = ActorPool(Hosts(actors, "cpu", 0, self.start), seed=(0,))
+        self.publish("first weights")
+
+    def publish(self, weights):
+        self.pool.publish("game", Update(self.config, weights))
         self.pool.collect(0)
+
+    def received(self, actor):
+        return [weights for _, _, weights in self.started[actor] if weights]
 
     @contextlib.contextmanager
     def start(self):
         self.started.append(rounds := [])
 
-        def submit(function, game, config, seed, weights, seconds):
-            rounds.append((Future(), seed, weights))
+        def submit(function, game, seed, update, seconds):
+            rounds.append((Future(), seed, update and update.weights))
             return rounds[-1][0]
 
         yield submit
 
-    def finish(self, actor, outcome):
+    def finish(self, actor, outcome, model=None):
         self.pool.collect(0)
         future = next(future for future, _, _ in self.started[actor] if not future.done())
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(
-            SelfPlayBatch(outcome, 0)
+            SelfPlayBatch(outcome, 0, model=model)
         )
         return self.pool.collect(0).records
 
@@ -46,10 +52,32 @@ class FakeActors:
 def test_an_actor_is_never_far_ahead_and_is_sent_only_the_newest_weights():
     actors = FakeActors(1)
     for weights in ("second", "third"):
-        actors.pool.publish("game", weights)
-        actors.pool.collect(0)
+        actors.publish(weights)
     assert actors.finish(0, ["a game"]) == ["a game"]
     assert [weights for _, _, weights in actors.started[0]] == ["first weights", None, None, "third"]
+
+
+@pytest.mark.parametrize(
+    ("outcome", "model", "passed_on"),
+    [([], "model", "model"), ([], None, "second"), (BrokenExecutor(), None, "second")],
+)
+def test_one_actor_converts_the_weights_for_all(outcome, model, passed_on):
+    actors = FakeActors(2)
+    actors.finish(0, [])
+    actors.publish("second")
+    for actor in (0, 0, 0, 1):
+        actors.finish(actor, [])
+    assert (actors.received(0), actors.received(1)) == (["first weights", "second"], ["first weights"])
+    actors.finish(0, outcome, model)
+    actors.finish(1, [])
+    assert actors.received(1) == ["first weights", passed_on]
+
+
+def test_the_learner_plays_rather_than_wait(checkpoint):
+    network, actors = load_checkpoint(checkpoint), FakeActors(1)
+    pool = ActorPool(Hosts(1, "cpu", 0, actors.start), seed=(0,), helper=True)
+    pool.publish(network.game, Update(Config(network=network.config), weights_of(network)))
+    assert [pool.collect(seconds).evaluations > 0 for seconds in (0, 0, 0.01)] == [False, False, True]
 
 
 def test_a_lost_actor_is_replaced_by_one_that_plays_other_games():
@@ -89,9 +117,9 @@ def test_an_actor_may_wait_for_room_while_others_play(monkeypatch):
 @pytest.mark.slow
 def test_a_killed_process_is_replaced(checkpoint, capsys):
     network, others = load_checkpoint(checkpoint), set(psutil.Process().children())
-    pool = ActorPool(local_hosts(1, torch.device("cpu")), Config(network=network.config), seed=(0,))
+    pool = ActorPool(local_hosts(1, torch.device("cpu")), seed=(0,))
     with contextlib.closing(pool):
-        pool.publish(network.game, weights_of(network))
+        pool.publish(network.game, Update(Config(network=network.config), weights_of(network)))
         pool.collect(0)
         (first,) = set(psutil.Process().children()) - others
         first.kill()

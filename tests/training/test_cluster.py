@@ -89,14 +89,14 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
             nodes.add_node(num_cpus=1)
             wait_for_players(3)
 
-    def watched_pool(hosts, *arguments):
+    def watched_pool(hosts, *arguments, **options):
         @contextlib.contextmanager
         def start():
             with hosts.start() as submit:
                 submit(os.getpid).add_done_callback(lambda done: done.exception() or playing.add(done.result()))
                 yield submit
 
-        pools.append(ActorPool(dataclasses.replace(hosts, start=start), *arguments))
+        pools.append(ActorPool(dataclasses.replace(hosts, start=start), *arguments, **options))
         return pools[0]
 
     monkeypatch.setattr("go_rl.training.train_selfplay.ActorPool", watched_pool)

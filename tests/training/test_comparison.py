@@ -105,7 +105,7 @@ def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp
         ("default 5x5", "must play one game"),
         ("default default", "named twice"),
         ("default --seeds 1", "nothing to be compared with"),
-        ("default --data games.sgf", "add --supervised"),
+        ("default --data games.sgf", "no such file or folder: games.sgf"),
     ],
 )
 def test_a_mistake_is_reported_before_any_training(arguments, reason, go_rl, tmp_path):

@@ -5,8 +5,10 @@ import pytest
 from helpers import play, random_records
 
 from go_rl import load_game
+from go_rl.games.base import margin_of
 from go_rl.games.go.planes import KOMI, OTHER_STONES, OWN_STONES
 from go_rl.games.symmetry import SYMMETRIES, inverse, transform
+from go_rl.records.record import Result
 from go_rl.records.sgf import read_sgf
 from go_rl.training.dataset import Dataset
 from go_rl.training.loader import augment, shuffled_indices
@@ -68,3 +70,36 @@ def test_supervised_batches_see_every_position_once_and_resume(count):
     batches = shuffled_indices(count, count, seen=0, seed=1)
     assert sorted(next(batches)) == list(range(count))
     assert np.array_equal(next(batches), next(shuffled_indices(count, count, seen=count, seed=1)))
+
+
+def dataset_with_endings(*results):
+    """Black owns five columns and White four. A dead white stone still stands at B8."""
+    walls = "".join(f";B[e{row}];W[f{row}]" for row in "abcdefghi")
+    eyes = ";B[be];W[he];B[ce];W[ie];B[de];W[ge];B[ae];W[bb];B[bc];W[];B[cb];W[];B[ba];W[]"
+    records = [read_sgf(f"(;SZ[9]KM[6.5]{result}{walls}{eyes})".encode()) for result in results]
+    return Dataset(load_game(), load_game().default_encoder, records, endings=True)
+
+
+@pytest.mark.parametrize(("result", "lead"), [("RE[W+R]", None), ("RE[B+R]", 2.5), ("RU[Japanese]RE[B+1.5]", 1.5)])
+def test_a_game_that_was_not_played_out_gets_an_ending_with_its_winner(result, lead):
+    samples = dataset_with_endings(result).samples(np.arange(2))
+    if lead is None:
+        assert np.isnan(samples.margins).all()
+        return
+    assert samples.margins == pytest.approx(margin_of(np.array([lead, -lead]), 9))
+    assert samples.ownership[0].reshape(9, 9).tolist() == [[1] * 5 + [-1] * 4] * 9
+    assert np.array_equal(samples.ownership[1], -samples.ownership[0])
+
+
+def test_no_ending_is_made_up_for_an_unknown_result():
+    assert np.isnan(dataset_with_endings("RE[B+T]", "").samples(np.arange(60)).margins).all()
+
+
+def test_endings_do_not_depend_on_the_order_of_sampling():
+    game = load_game("go:size=7")
+    records = [dataclasses.replace(each, result=Result(0, "resignation")) for each in random_records(game, 20, 8)]
+    one, other = (Dataset(game, game.default_encoder, records, endings=True) for _ in range(2))
+    other.samples(np.arange(len(other))[::-17].copy())
+    ours, theirs = (each.samples(np.arange(len(each))) for each in (one, other))
+    assert np.array_equal(ours.ownership, theirs.ownership)
+    assert 0 < np.nanmin(ours.margins * ours.values) < np.nanmax(ours.margins * ours.values)

@@ -8,9 +8,9 @@ from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.network import InferenceView
-from go_rl.nets.onnx_export import sample_planes
+from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
-from go_rl.training.actor import Actor, weights_of
+from go_rl.training.actor import Actor, Update, weights_of
 from go_rl.training.config import Config
 from go_rl.training.selfplay import SelfPlayConfig
 
@@ -61,8 +61,8 @@ def test_a_cuda_graph_keeps_its_weights_alive(checkpoint):
 def test_each_thread_of_an_actor_plays_its_own_games(checkpoint, device):
     network = load_checkpoint(checkpoint)
     config = dataclasses.replace(Config(device, network=network.config), selfplay=SelfPlayConfig(games=4, threads=2))
-    actor = Actor(load_game("go:size=5"), config, np.random.SeedSequence(0))
-    records = actor.play(weights_of(network), 0.01).records
+    actor = Actor(load_game("go:size=5"), np.random.SeedSequence(0))
+    records = actor.play(Update(config, weights_of(network)), 0.01).records
     while len(records) < 16:
         records += actor.play(None, 0.05).records
     long_games = [record.moves.tobytes() for record in records if len(record.moves) > 10]  # Short ones may repeat.

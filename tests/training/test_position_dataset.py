@@ -48,7 +48,10 @@ def test_items_are_for_the_player_to_move_and_nan_where_unknown(path):
     batch = everything(dataset)
     assert list(batch) == ["planes", "legal", "policy", "value", "ownership"]
     np.testing.assert_array_equal(batch["value"], [1, -1, 1, -1, 1, 1, np.nan, 0, np.nan])
-    np.testing.assert_array_equal(batch["ownership"].sum(dim=1), [81, -81, 81] + [np.nan] * 6)
+    area = batch["ownership"].sum(dim=1)
+    assert area[:3].tolist() == [81, -81, 81]
+    assert area[3] == -area[4] < 6.5  # Playouts have finished this game with its winner.
+    assert area[[6, 8]].isnan().all()
     assert (batch["policy"].sum(dim=1) == 1).all() and batch["policy"][0, 1] == 1
     assert np.array_equal(dataset[1]["planes"], play("B1").observe())
     assert np.flatnonzero(dataset[1]["legal"]).tolist() == play("B1").legal_actions()

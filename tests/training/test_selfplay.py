@@ -4,7 +4,7 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.training.replay_buffer import ReplayWindow
-from go_rl.training.selfplay import SelfPlayConfig, board_size, value_targets
+from go_rl.training.selfplay import SelfPlayConfig, board_size, resampled, surprises, value_targets
 
 
 @pytest.mark.parametrize("rule", ["gumbel", "puct"])
@@ -36,6 +36,18 @@ def test_each_seed_plays_new_games():
 def test_value_targets_mix_the_result_with_later_search_values():
     config = SelfPlayConfig(search_value_share=0.5, search_value_decay=0.5)
     assert value_targets(1.0, np.array([-1.0, 0.0]), config).tolist() == [0.375, 0.75]
+
+
+def test_surprise_is_the_divergence_from_the_prior():
+    log_priors = np.array([[np.log(0.5), np.log(0.5), -np.inf]] * 2)
+    assert surprises(np.array([[0.5, 0.5, 0], [1, 0, 0]]), log_priors) == pytest.approx([0, np.log(2)])
+
+
+def test_surprising_moves_get_their_share_of_the_samples(rng):
+    turns = np.array([3, 5, 6, 9])
+    draws = np.array([resampled(turns, np.array([0, 3, 0, 1]), 0.5, rng) for _ in range(2000)])
+    assert [(draws == turn).sum(axis=1).mean() for turn in turns] == pytest.approx([0.5, 2, 0.5, 1], abs=0.05)
+    assert resampled(turns[:0], np.zeros(0), 0.5, rng).size == 0
 
 
 @pytest.mark.parametrize(

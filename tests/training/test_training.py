@@ -67,7 +67,8 @@ def test_the_whole_go_pipeline_in_miniature(go_rl, games_file, tmp_path):
 
 def test_supervised_training_learns_what_is_there(go_rl, tmp_path):
     (tmp_path / "games.sgf").write_text("(;SZ[5]RE[B+R];B[cc];W[];B[])(;SZ[5]RE[W+T];B[cc];W[];B[];W[])")
-    go_rl("train-supervised", "--run", tmp_path / "run", "--data", tmp_path / "games.sgf", *TINY, "--set", "steps=150")
+    settings = [*TINY, "--set", "network.channels=16", "--set", "steps=150"]
+    go_rl("train-supervised", "--run", tmp_path / "run", "--data", tmp_path / "games.sgf", *settings)
     _, output, _ = go_rl("evaluate", tmp_path / "run/latest.pt", "--data", tmp_path / "games.sgf", "--json")
     result = json.loads(output)
     assert (result["positions"], result["move_accuracy"], result["winner_accuracy"]) == (7, 1, 1)

@@ -46,10 +46,17 @@ def final_owners(stones: np.ndarray, playouts: int, waits: bool = False) -> np.n
     start = empty.copy()
     for point in np.flatnonzero(stones):
         place(start, int(cells[point]), BLACK if stones[point] > 0 else WHITE, size + 1)
-    reach = np.empty((2, playouts, start.shape[1]), np.int8)
     seeds = np.random.default_rng(0).integers(2**32, size=(2, playouts))
-    status, history = np.empty(STATUS, np.int64), np.empty(3 * size**2 + 1, np.int64)
-    _play_out_all(start, size + 1, waits, seeds, status, history, np.empty((3, *start.shape), np.int16), reach)
+    return play_out(np.stack([start, start]), np.arange(2), seeds, waits)
+
+
+def play_out(boards: np.ndarray, players: np.ndarray, seeds: np.ndarray, waits: bool = False) -> np.ndarray:
+    """int8 [B, N, S * S] owners, from B boards, their players to move, and int64 [B, N] seeds below 2 ** 32."""
+    width = math.isqrt(boards.shape[2])
+    _, cells = empty_board(width - 1)
+    reach, scratch = np.empty((*seeds.shape, boards.shape[2]), np.int8), np.empty((3, *boards.shape[1:]), np.int16)
+    status, history = np.empty(STATUS, np.int64), np.empty(3 * len(cells) + 1, np.int64)
+    _play_out_all(boards, players, width, waits, seeds, status, history, scratch, reach)
     return (reach[..., cells] == BLACK).astype(np.int8) - (reach[..., cells] == WHITE)
 
 
@@ -174,7 +181,8 @@ def _play_out(
 
 @kernel
 def _play_out_all(
-    start: np.ndarray,
+    starts: np.ndarray,
+    players: np.ndarray,
     width: int,
     waits: bool,
     seeds: np.ndarray,
@@ -183,13 +191,13 @@ def _play_out_all(
     boards: np.ndarray,
     reach: np.ndarray,
 ) -> None:
-    """Fill int8 [2, N, cells] with the colours that each cell reaches. `boards` is three scratch boards."""
-    for player in range(2):
+    """Fill int8 [B, N, cells] with the colours that each cell reaches. `boards` is three scratch boards."""
+    for game, player in enumerate(players):
         for number in range(seeds.shape[1]):
-            copy_board(boards[2], start)
+            copy_board(boards[2], starts[game])
             status[:] = 0
             status[TO_PLAY], history[0] = player, 0
-            _play_out(boards[2], status, history, width, (player + 1) * waits, seeds[player, number], boards)
+            _play_out(boards[2], status, history, width, (player + 1) * waits, seeds[game, number], boards)
             find_area(boards[2], boards[0], width)
             for cell in range(reach.shape[2]):
-                reach[player, number, cell] = boards[0, 0, cell]
+                reach[game, number, cell] = boards[0, 0, cell]

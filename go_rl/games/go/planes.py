@@ -59,7 +59,7 @@ def encode(batch: GoBatch, legal: np.ndarray) -> np.ndarray:
     return planes.reshape(len(batch), PLANES, size, size)
 
 
-ENCODER = Encoder(PLANES, encode)
+ENCODER = Encoder(PLANES, encode, history=range(LAST_MOVES, LAST_MOVES + 3))
 
 
 @inlined

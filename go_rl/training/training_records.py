@@ -1,0 +1,37 @@
+"""The records of `--data`, as both training loops use them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from go_rl.games import Game, Go, require_go
+from go_rl.games.base import Encoder
+from go_rl.records.collection import Collection
+from go_rl.training import distributed
+from go_rl.training.dataset import Dataset
+from go_rl.training.plan import Plan
+
+
+class TrainingRecords:
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+
+    @cached_property
+    def _collection(self) -> Collection:
+        return Collection(self.paths)  # Reading is slow, and a finished run does not need it.
+
+    def game_for(self, initial: Game | None) -> Game:
+        """The game of the first network if any record has its size. Otherwise the board is the records' commonest."""
+        if not self.paths:
+            return initial or Go()
+        if initial and (not isinstance(initial, Go) or initial.size in self._collection.table.games["size"]):
+            return initial
+        return (initial or Go()).resized(self._collection.commonest_size)
+
+    def datasets(self, plan: Plan, encoder: Encoder) -> tuple[Dataset, Dataset]:
+        """For training, and for validation."""
+        game, collection = require_go(plan.game, "records are games of Go"), self._collection
+        kept, held_out = collection.split(collection.choose(game.size, plan.config.data), plan.config.validation_share)
+        training = Dataset(game, encoder, collection.table.records(kept), endings=True)
+        distributed.require_same(len(training), "--data must hold the same games on every machine")
+        return training, Dataset(game, encoder, collection.table.records(held_out))

@@ -1,0 +1,50 @@
+"""`train-selfplay --data`."""
+
+import numpy as np
+import pytest
+from run_helpers import TINY, same_weights, state_of
+
+import go_rl as library
+from go_rl.training.learner import Learner
+
+# Only these games have setup stones, this komi and a draw.
+GAMES = "(;SZ[5]KM[-20]AB[aa][ee]RE[0];W[cc];B[bb];W[dd];W[db];B[bd])"
+
+
+@pytest.fixture
+def records(tmp_path):
+    (tmp_path / "games.sgf").write_text(GAMES)
+    return tmp_path / "games.sgf"
+
+
+def test_each_batch_has_its_share_of_the_records(go_rl, records, tmp_path, monkeypatch):
+    step, recorded = Learner.step, []
+
+    def counting_step(learner, samples, progress):
+        recorded.append(int((np.abs(samples.planes[:, 23, 0, 0]) == 80).sum()))
+        step(learner, samples, progress)
+
+    monkeypatch.setattr(Learner, "step", counting_step)
+    command = ["train-selfplay", *TINY, "--actors", 0, "--set", "steps=5", "--set", "selfplay.recorded_start_share=0"]
+    assert go_rl(*command, "--run", tmp_path / "run", "--data", records)[0] == 0
+    assert (recorded, state_of(tmp_path / "run")["samples_used"]) == ([8] * 5, 5 * 24)
+    assert "holds a run whose data is" in go_rl(*command, "--run", tmp_path / "run")[2]
+
+
+def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
+    settings = {"device": "cpu", "steps": 30, "network.channels": 8, "selfplay.recorded_start_share": 0.5}
+    for run in ("one", "two"):
+        library.train_selfplay(tmp_path / run, settings=settings, actors=0, data=records)
+    assert same_weights(tmp_path / "one", tmp_path / "two")
+    played, (recorded,) = library.read_records(tmp_path / "one" / "games"), library.read_records(records)
+    continued = [game for game in played if game.setup]
+    assert 0.2 < len(continued) / len(played) < 0.8
+    assert {(game.komi, game.setup) for game in continued} == {(-20, recorded.setup)}
+    assert any(game.moves[:4].tolist() == recorded.moves[:4].tolist() for game in continued)
+    assert all([*game.states()][-1].score == game.score for game in continued)
+
+
+def test_records_are_for_go(go_rl, records, tmp_path):
+    command = ["train-selfplay", "--run", tmp_path / "run", "--data", records, "--game"]
+    assert "records are games of Go" in go_rl(*command, "tictactoe")[2]
+    assert "the board is not 7x7" in go_rl(*command, "go:size=7")[2]
