@@ -97,7 +97,7 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     from go_rl.nets.inference import cpu_evaluator
 
     network = load_checkpoint(path, game, trust)
-    evaluator = cpu_evaluator(network)
+    evaluator = cpu_evaluator(network, int8=not game.is_small)  # Where play can be perfect, rounding could spoil it.
     if network.config.user_code:
         _log.info(f"{path} runs on {evaluator.backend}.")
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
