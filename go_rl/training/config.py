@@ -41,14 +41,9 @@ _STAGES = {
 }
 # What else was tuned for such runs. docs/benchmarks.md has the measurements.
 _FROM_SCRATCH = {
-    "learner.decay_share": 0.8,
-    "learner.value_weight": 0.6,
-    "learner.margin_weight": 0.6,
-    "search.margin_weight": 0.3,
-    "search.value_scale": 0.9,
+    "search.value_scale": 0.7,
     "search.prior_temperature": 1.05,
-    "selfplay.games": 64,
-    "selfplay.search_value_share": 0.4,
+    "selfplay.search_value_share": 0.25,
     "selfplay.surprise_share": 0.6,
     "selfplay.reuse": 2.0,
 }
