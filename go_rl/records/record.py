@@ -1,6 +1,5 @@
 """One record for games read from SGF, played in self-play, or played in a match."""
 
-import collections
 import contextlib
 import functools
 from collections.abc import Iterator, Mapping
@@ -135,7 +134,7 @@ class Record:
 
     def _repr_svg_(self) -> str:
         """The last position with its moves numbered, for notebooks."""
-        (last,) = collections.deque(self.states(), maxlen=1)
+        *_, last = self.states()
         black, white = self.names[0] or "Black", self.names[1] or "White"
         return last.diagram().svg(f"{black} against {white}: {self.result or 'no result'}", numbered=True)
 

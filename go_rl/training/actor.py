@@ -78,12 +78,12 @@ class _SearchThread:
 class Actor:
     """One self-play loop for each thread, all on one network. Unfinished games carry on between calls.
 
-    A `repeatable` actor lets no timing choose its back end.
+    Only a `timed` actor lets a measurement of speed choose its back end.
     """
 
-    def __init__(self, game: Game, seed: np.random.SeedSequence, repeatable: bool = False) -> None:
+    def __init__(self, game: Game, seed: np.random.SeedSequence, timed: bool = True) -> None:
         keep_freed_memory()
-        self._game, self._seed, self._repeatable = game, seed, repeatable
+        self._game, self._seed, self._timed = game, seed, timed
         self._config: Config | None = None
 
     def play(self, update: Update | None, seconds: float) -> SelfPlayBatch:
@@ -102,7 +102,7 @@ class Actor:
             with torch.random.fork_rng(devices=[]):  # Its random weights are replaced before it plays.
                 network = Network(self._game, config.network)
             self._device, self._encoder = find_device(config.device), network.encoder
-            self._inference = Inference(network, self._device, selfplay.threads, selfplay.games, not self._repeatable)
+            self._inference = Inference(network, self._device, selfplay.threads, selfplay.games, self._timed)
         if old is None:
             rngs = map(np.random.default_rng, self._seed.spawn(selfplay.threads))
             loops = (SelfPlay(self._game, self._encoder, config.search, selfplay, rng, openings) for rng in rngs)

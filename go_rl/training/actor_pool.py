@@ -103,7 +103,7 @@ class InProcessActor:
 
     def publish(self, game: Game, update: Update) -> None:
         if game != self.game:
-            self._actor = Actor(game, np.random.SeedSequence([*self._seed, game.size]), repeatable=True)
+            self._actor = Actor(game, np.random.SeedSequence([*self._seed, game.size]), timed=False)
         self._update: Update | None = _on_device(update, self._device)
         self.game = game
 

@@ -86,7 +86,13 @@ def grows(kind: Kind, game: Game, device: torch.device, from_scratch: bool) -> b
 
 
 def default_config(
-    kind: Kind, game: Game, minutes: float, device: torch.device, from_scratch: bool, power: float | None = None
+    kind: Kind,
+    game: Game,
+    minutes: float,
+    device: torch.device,
+    from_scratch: bool,
+    power: float | None = None,
+    records: bool = False,
 ) -> Config:
     """`power` is the number of cores times their `core_speed`. Without it, each core counts as 1."""
     on_gpu, cores = _on_gpu(game, device), core_count()
@@ -104,7 +110,7 @@ def default_config(
     elif effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
         changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
         changes |= {"learner.average_steps": 250}  # In a shorter run, so long an average would lag behind.
-    if kind == "self-play" and from_scratch and minutes >= 1:  # Small boards help only at the start.
+    if kind == "self-play" and from_scratch and not records and minutes >= 1:  # Small boards teach only the basics.
         changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.45, 1.15 / effort**0.5), 2)}
     if on_gpu:
         changes |= {

@@ -126,9 +126,7 @@ def _start(
     if game.removes_dead_stones:
         raise InputError(f"training counts by Tromp-Taylor rules: train on {game.for_search()}, and play by any rules")
     device = device_of(request.settings)
-    config = distributed.once(_defaults, request, kind, game, minutes, device)
-    if origin["data"]:
-        config = override(config, {"selfplay.small_share": 0})  # Records teach the same, on the real board.
+    config = distributed.once(_defaults, request, kind, game, minutes, device, bool(origin["data"]))
     config = request.apply_to(dataclasses.replace(config, network=initial.config) if initial else config)
     free = _free_keys(STAGE_KEYS if grows(kind, game, device, initial is None) else (), request, config)
     torch.manual_seed(seed)
@@ -145,10 +143,10 @@ def _start(
     return Plan(game, config, minutes, seed, 1, origin, free), network
 
 
-def _defaults(request: Request, kind: Kind, game: Game, minutes: float, device: torch.device) -> Config:
+def _defaults(request: Request, kind: Kind, game: Game, minutes: float, device: torch.device, records: bool) -> Config:
     """A run that is given its steps must repeat, so no measurement enters its defaults."""
     power = None if request.apply_to(Config()).steps else core_count() * core_speed()
-    return default_config(kind, game, minutes, device, request.init is None, power)
+    return default_config(kind, game, minutes, device, request.init is None, power, records)
 
 
 def _free_keys(keys: Sequence[str], request: Request, config: Config) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Playing games against oneself: many at once, each moving on as soon as its own search is done."""
 
-import collections
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -38,7 +37,7 @@ class SelfPlayConfig:
         3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
     )
     sampled_moves: int = setting(12, "PUCT: how many opening moves are sampled in proportion to their visits", 0)
-    varied_share: float = setting(0.5, "The share of games that have a random komi and a random opening", 0, 1)
+    varied_share: float = setting(0.5, "The share of games from the empty board with a random komi and opening", 0, 1)
     random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
     komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
     recorded_start_share: float = setting(
@@ -169,7 +168,7 @@ class SelfPlay:
         state, komi = self._initial, self._game.komi
         if self._openings and self._rng.random() < self._config.recorded_start_share:
             opening = self._openings[int(self._rng.integers(len(self._openings)))]
-            (last,) = collections.deque(opening.states(self._game), maxlen=1)
+            *_, last = opening.states(self._game)
             if not last.is_terminal and len(last.moves) < self._game.move_cap:
                 state, komi = last, komi if opening.komi is None else opening.komi
         elif self._rng.random() < self._config.varied_share:

@@ -77,9 +77,8 @@ def train_supervised(request: Request, data: list[Path]) -> None:
                     save()
 
             if config.network.user_code:
-                _log.info(
-                    f"Agents will run the network on {cpu_evaluator(learner.checked_network().copy('cpu')).backend}."
-                )
+                evaluator = cpu_evaluator(learner.checked_network().copy("cpu"), int8=not game.is_small)
+                _log.info(f"Agents will run the network on {evaluator.backend}.")
             if accuracy := _validate(learner, validation, _VALIDATION_POSITIONS, metrics):
                 _log.info(f"Held-out games: {accuracy}")
             if schedule.progress >= 1 and schedule.seconds > 60:  # In a shorter run it would take much of the time.
