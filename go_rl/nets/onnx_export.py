@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
+from onnx.numpy_helper import from_array, to_array
 from onnxruntime import quantization
 
 from go_rl.common.errors import InputError
@@ -50,7 +51,7 @@ class _Calibration(quantization.CalibrationDataReader):
 def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool = True) -> bytes:
     """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions.
 
-    A `portable` model has 7-bit weights, as processors without VNNI need. That doubles the error of tied weights.
+    A `portable` model has 7-bit weights, as processors without VNNI need.
     """
     model = onnx.load_from_string(exact)
     _unshare_weights(model.graph)
@@ -72,7 +73,23 @@ def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool 
             activation_type=quantization.QuantType.QUInt8,
             nodes_to_quantize=nodes,
         )
-        return path.read_bytes()
+        rounded = onnx.load(path)
+    _diffuse_rounding_errors(model.graph, rounded.graph)
+    return rounded.SerializeToString()
+
+
+def _diffuse_rounding_errors(exact: onnx.GraphProto, rounded: onnx.GraphProto) -> None:
+    """Round each filter again, carrying each weight's error on to the next, so that a kernel keeps its sum.
+
+    Rounded one by one, the errors of tied weights add up over the board. That shifted all values by up to 0.09.
+    """
+    stored = {each.name: each for each in rounded.initializer}
+    for weights in exact.initializer:
+        if len(weights.dims) == 4 and (target := stored.get(f"{weights.name}_quantized")):
+            nearest, scales = to_array(target), to_array(stored[f"{weights.name}_scale"])
+            sums = (to_array(weights).reshape(len(nearest), -1) / scales.reshape(-1, 1)).cumsum(axis=1).round()
+            diffused = np.diff(sums, prepend=0).clip(nearest.min(), nearest.max())
+            target.CopyFrom(from_array(diffused.astype(nearest.dtype).reshape(nearest.shape), target.name))
 
 
 def _unshare_weights(graph: onnx.GraphProto) -> None:

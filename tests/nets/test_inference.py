@@ -105,3 +105,20 @@ def test_self_play_runs_in_int8_on_its_newest_weights_without_torchs_old_exporte
     exact = OnnxEvaluator(trace(network, planes[:2], ["evaluation", "ownership"]), int8=False)
     assert exact(planes).pack() == pytest.approx(TorchEvaluator(network)(planes).pack(), abs=1e-4)
     assert len(exports) == 1  # Its graph was made before training, and has been given the new weights.
+
+
+@pytest.mark.parametrize("portable", [True, False])
+def test_rounding_keeps_the_sum_of_every_kernel(portable):
+    network = load_checkpoint(SHIPPED_SMALL)
+    planes = sample_planes(network.game, network.encoder)
+    exact = trace(network, planes[:2], ["evaluation"])
+    stored = {
+        each.name: onnx.numpy_helper.to_array(each)
+        for model in (exact, quantise(exact, planes, True, portable))
+        for each in onnx.load_from_string(model).graph.initializer
+    }
+    names = [name for name, array in stored.items() if array.shape[2:] == (3, 3) and array.dtype == np.float32]
+    assert len(names) == 7
+    for name in names:
+        errors = stored[f"{name}_quantized"] - stored[name] / stored[f"{name}_scale"][:, None, None, None]
+        assert np.abs(errors.sum(axis=(2, 3))).max() < 1.001
