@@ -25,7 +25,7 @@ Weights = dict[str, np.ndarray]
 
 
 class Update(NamedTuple):
-    """What the learner sends to actors. During a run, only the config's network and search may change."""
+    """What the learner sends to actors. Within a session, the config changes only as `Growth` changes it."""
 
     config: Config
     weights: Weights | OnnxModel  # The model is what another actor has made of the weights.
@@ -117,5 +117,5 @@ class Actor:
         for thread, evaluator in zip(self._threads, self._inference.evaluators, strict=True):
             # A CUDA graph always computes a full batch, so a cache would save a GPU nothing.
             thread.use(evaluator, self._device.type == "cpu", self._encoder.history)
-            thread.loop.change(config.search, openings)
+            thread.loop.change(config.search, selfplay, openings)
         return model

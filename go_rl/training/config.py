@@ -23,30 +23,33 @@ Kind = Literal["supervised", "self-play"]
 # The blocks and channels of a network that does not grow, for runs of up to so much effort.
 _NETWORKS = {15: (3, 32), 80: (5, 32), 600: (6, 48), math.inf: (8, 64)}
 
-# The stages of self-play from scratch, by the samples after which each begins. A better policy needs more search to
-# improve on it, smaller steps, and a longer average of its weights.
-STAGE_KEYS = (
-    "network.blocks",
-    "network.channels",
-    "search.simulations",
-    "learner.muon_rate",
-    "learner.adam_rate",
-    "learner.average_steps",
-)
-_STAGES = {
-    0: (3, 32, 11, 0.02, 0.005, 30),
-    600_000: (5, 32, 16, 0.014, 0.003, 100),
-    2_000_000: (6, 48, 23, 0.009, 0.002, 200),
-    8_000_000: (8, 64, 31, 0.006, 0.001, 400),
+# The stages of self-play from scratch: what changes after so many samples. docs/benchmarks.md has the measurements.
+_STAGES: dict[int, dict[str, Any]] = {
+    0: {
+        "network": {"blocks": 3, "channels": 32},
+        "learner": {"muon_rate": 0.02, "adam_rate": 0.005, "average_steps": 30, "value_weight": 1.0},
+        "search": {"simulations": 11, "candidates": 6, "value_scale": 0.7},
+        "selfplay": {"search_value_share": 0.25, "search_value_decay": 0.8},
+    },
+    # From here on, the value is limited by the number of games. So they get cheaper, and its targets less noisy.
+    600_000: {
+        "network": {"blocks": 5},
+        "learner": {"muon_rate": 0.018, "adam_rate": 0.004, "average_steps": 100, "value_weight": 3.0},
+        "search": {"simulations": 8, "candidates": 4, "value_scale": 0.5},
+        "selfplay": {"search_value_share": 0.9, "search_value_decay": 0.85},
+    },
+    2_000_000: {
+        "network": {"blocks": 6, "channels": 48},
+        "learner": {"muon_rate": 0.012, "adam_rate": 0.0025, "average_steps": 200},
+        "search": {"simulations": 12},
+    },
+    8_000_000: {
+        "network": {"blocks": 8, "channels": 64},
+        "learner": {"muon_rate": 0.008, "adam_rate": 0.0015, "average_steps": 400},
+        "search": {"simulations": 16},
+    },
 }
-# What else was tuned for such runs. docs/benchmarks.md has the measurements.
-_FROM_SCRATCH = {
-    "search.value_scale": 0.7,
-    "search.prior_temperature": 1.05,
-    "selfplay.search_value_share": 0.25,
-    "selfplay.surprise_share": 0.6,
-    "selfplay.reuse": 2.0,
-}
+_FROM_SCRATCH = {"search.prior_temperature": 1.05, "selfplay.surprise_share": 0.6, "selfplay.reuse": 2.0}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ def default_actors(device: torch.device) -> int:
 
 
 def stage_settings(samples: float) -> dict[str, Any]:
-    return dict(zip(STAGE_KEYS, _STAGES[max(first for first in _STAGES if first <= samples)], strict=True))
+    """By key. Every stage has the same keys."""
+    reached = (stage for first, stage in _STAGES.items() if first <= samples)
+    return {f"{part}.{name}": value for stage in reached for part in stage for name, value in stage[part].items()}
 
 
 def _on_gpu(game: Game, device: torch.device) -> bool:

@@ -45,6 +45,15 @@ class LearnerConfig:
     margin_weight: float = setting(1.0, "The weight of the loss on the margin of victory", 0)
     reply_weight: float = setting(0.15, "The weight of the loss on the opponent's next move", 0)
 
+    def loss_weights(self) -> dict[str, float]:
+        return {
+            "policy": 1.0,
+            "reply": self.reply_weight,
+            "value": self.value_weight,
+            "ownership": self.ownership_weight,
+            "margin": self.margin_weight,
+        }
+
 
 class Learner:
     """Trains `network`. What is played and saved is `averaged`, a moving average of its weights (Polyak, 1992)."""
@@ -53,20 +62,13 @@ class Learner:
         distributed.check_batch_size(config.batch_size)
         self.config, self.device, self.steps, self.samples_seen = config, distributed.own_device(device), 0, 0
         self._take_on(network)
-        self._loss_weights = {
-            "policy": 1.0,
-            "reply": config.reply_weight,
-            "value": config.value_weight,
-            "ownership": config.ownership_weight,
-            "margin": config.margin_weight,
-        }
         self._bf16 = network.is_built_in and has_fast_bf16(self.device)
         self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._threads = ThreadTuner({torch.get_num_threads()})
         keep_freed_memory()
 
     def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
-        """Go on with other rates, and perhaps with a larger network, which at first computes what `averaged` does."""
+        """Go on with other settings, and perhaps a larger network, which at first computes what `averaged` does."""
         self.config = config
         if network != self.network.config:
             grown = self.averaged.adapted(self.network.game, network)
@@ -121,7 +123,7 @@ class Learner:
         ):
             outputs = self._forward(as_float_planes(targets.planes))
         terms = head_losses(outputs, targets, self.network.heads)
-        weighted = [self._loss_weights[name] * term for name, term in terms.items()]
+        weighted = [config.loss_weights()[name] * term for name, term in terms.items()]
         extra = extra_losses(self.network, outputs, targets)
         self.network.module.zero_grad()
         torch.stack([*weighted, *extra.values()]).sum().backward()

@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from go_rl.nets.losses import check_training
 from go_rl.nets.network import Network
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training import distributed
-from go_rl.training.config import STAGE_KEYS, Config, Kind, default_config, device_of, grows
+from go_rl.training.config import Config, Kind, default_config, device_of, grows, stage_settings
 from go_rl.training.selfplay import small_boards
 from go_rl.training.speed import core_speed
 
@@ -128,7 +128,7 @@ def _start(
     device = device_of(request.settings)
     config = distributed.once(_defaults, request, kind, game, minutes, device, bool(origin["data"]))
     config = request.apply_to(dataclasses.replace(config, network=initial.config) if initial else config)
-    free = _free_keys(STAGE_KEYS if grows(kind, game, device, initial is None) else (), request, config)
+    free = _free_keys(stage_settings(0) if grows(kind, game, device, initial is None) else (), request, config)
     torch.manual_seed(seed)
     if initial and path:
         network = fit_to_game(initial, game, path)
@@ -149,7 +149,7 @@ def _defaults(request: Request, kind: Kind, game: Game, minutes: float, device: 
     return default_config(kind, game, minutes, device, request.init is None, power, records)
 
 
-def _free_keys(keys: Sequence[str], request: Request, config: Config) -> tuple[str, ...]:
+def _free_keys(keys: Iterable[str], request: Request, config: Config) -> tuple[str, ...]:
     """Those that the user leaves to the run. Either of `blocks` and `channels` fixes the network."""
     shape = {"network.blocks", "network.channels"}
     fixed = shape if shape & request.settings.keys() or "architecture" in config.network.user_code else set()

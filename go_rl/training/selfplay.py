@@ -125,9 +125,9 @@ class SelfPlay:
             states.put([slot], self._new_game(slot).as_batch())
         self._search.restart(slots, states, self._budgets(slots))
 
-    def change(self, search: SearchConfig, openings: Sequence[Record]) -> None:
-        """The games go on. With another config, their present searches start again."""
-        self._openings = openings
+    def change(self, search: SearchConfig, config: SelfPlayConfig, openings: Sequence[Record]) -> None:
+        """The games go on, so their number must stay. With another `search`, their present searches start again."""
+        self._config, self._openings = config, openings
         if search != self._search.config:
             slots = np.arange(self._config.games)
             states = self._search.root_states(slots)

@@ -81,7 +81,7 @@ def train_selfplay(
 
         def steps_allowed() -> int:
             """The learner waits for new games rather than use each position more than `reuse` times."""
-            samples = config.selfplay.reuse * replay.positions_added - replay.samples_used
+            samples = plan.config.selfplay.reuse * replay.positions_added - replay.samples_used
             return max(0, int(samples / from_games))
 
         def pick() -> tuple[Positions, np.ndarray]:

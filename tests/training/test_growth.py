@@ -1,16 +1,17 @@
 """Runs that grow, and defaults that follow the machine."""
 
+import math
 from types import SimpleNamespace
 
 import pytest
 import torch
 from run_helpers import ON_CPU, same_weights, state_of
 
-from go_rl.common.settings import override
+from go_rl.common.settings import as_table, override
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training import config, plan, speed
+from go_rl.training import config, plan, selfplay, speed
 from go_rl.training import growth as growth_module
-from go_rl.training.config import STAGE_KEYS, Config
+from go_rl.training.config import Config
 from go_rl.training.growth import Growth
 
 SMALL = ["--game", "go:size=6", *ON_CPU, "--set", "learner.batch_size=16", "--set", "selfplay.games=4"]
@@ -20,7 +21,9 @@ SMALL += ["--set", "selfplay.small_share=0"]
 @pytest.fixture
 def stages(monkeypatch):
     """The second begins after 10 steps."""
-    monkeypatch.setattr(config, "_STAGES", {0: (1, 8, 3, 0.01, 0.003, 5), 160: (2, 16, 5, 0.005, 0.001, 9)})
+    first = {"network": {"blocks": 1, "channels": 8}, "search": {"simulations": 3}}
+    second = {"network": {"blocks": 2, "channels": 16}, "search": {"simulations": 5}}
+    monkeypatch.setattr(config, "_STAGES", {0: first, 160: second})
 
 
 def shape_and_search(run):
@@ -48,6 +51,22 @@ def test_actors_follow_a_growing_network(go_rl, tmp_path, stages):
     assert (code, "is lost" in errors, shape_and_search(tmp_path)[0]) == (0, False, "2x16")
 
 
+def test_later_stages_change_only_what_the_first_one_names():
+    assert config.stage_settings(math.inf).keys() == config.stage_settings(0).keys()
+    assert as_table(override(Config(), config.stage_settings(math.inf)))["network.blocks"] == 8
+
+
+def test_a_new_stage_reaches_the_games_in_progress(go_rl, tmp_path, stages, monkeypatch):
+    config._STAGES[0]["selfplay"] = {"search_value_share": 0.0}
+    config._STAGES[160]["selfplay"] = {"search_value_share": 1.0}
+    shares, targets = [], selfplay.value_targets
+    monkeypatch.setattr(
+        selfplay, "value_targets", lambda *each: shares.append(each[2].search_value_share) or targets(*each)
+    )
+    assert go_rl("train-selfplay", "--run", tmp_path, *SMALL, "--actors", 0, "--set", "steps=90")[0] == 0
+    assert (shares[0], shares[-1]) == (0, 1)
+
+
 def test_what_the_user_sets_does_not_grow(go_rl, tmp_path, stages):
     command = ["train-selfplay", "--run", tmp_path, *SMALL, "--actors", 0, "--set", "network.blocks=1"]
     assert go_rl(*command, "--set", "steps=90")[0] == 0
@@ -58,7 +77,7 @@ def test_what_the_user_sets_does_not_grow(go_rl, tmp_path, stages):
 def test_spare_actor_time_buys_simulations(stages, evaluations, simulations):
     """Actors make so many evaluations in the time that the learner takes for a sample."""
     growth, settings = (
-        Growth(STAGE_KEYS),
+        Growth(config.stage_settings(0)),
         override(Config(), config.stage_settings(0) | {"selfplay.reuse": 2 / growth_module._WANTED_REUSE}),
     )
     replay = SimpleNamespace(samples_used=0, positions_added=0)
