@@ -122,8 +122,8 @@ class Learner:
             torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16),
         ):
             outputs = self._forward(as_float_planes(targets.planes))
-        terms = head_losses(outputs, targets, self.network.heads)
-        weighted = [config.loss_weights()[name] * term for name, term in terms.items()]
+        terms, weights = head_losses(outputs, targets, self.network.heads), config.loss_weights()
+        weighted = [weights[name] * term for name, term in terms.items()]
         extra = extra_losses(self.network, outputs, targets)
         self.network.module.zero_grad()
         torch.stack([*weighted, *extra.values()]).sum().backward()

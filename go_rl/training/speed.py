@@ -11,7 +11,7 @@ from go_rl.nets.hardware import has_fast_bf16
 from go_rl.nets.resnet import ResNet
 
 _REFERENCE_RATE = 2200  # forward and backward passes of a 3x32 network a second, on the core that has speed 1
-_BATCH, _PLANES = 64, 24
+_BATCH, _PLANES = 64, Go().default_encoder.planes
 
 
 @cache
