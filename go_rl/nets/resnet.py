@@ -29,9 +29,10 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         inner = self.first(features).relu_()
+        outer = self.second(inner).add_(features)  # In place, since memory's speed limits a small network.
         if self.broadcast is not None:
-            features = features + self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
-        return (self.second(inner) + features).relu_()
+            outer += self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
+        return outer.relu_()
 
 
 class ResNet(nn.Module):

@@ -27,25 +27,25 @@ _NETWORKS = {15: (3, 32), 80: (5, 32), 600: (6, 48), math.inf: (8, 64)}
 _STAGES: dict[int, dict[str, Any]] = {
     0: {
         "network": {"blocks": 3, "channels": 32},
-        "learner": {"muon_rate": 0.02, "adam_rate": 0.005, "average_steps": 30, "value_weight": 1.0},
+        "learner": {"batch_size": 128, "muon_rate": 0.02, "adam_rate": 0.005, "average_steps": 30, "value_weight": 1.0},
         "search": {"simulations": 11, "candidates": 6, "value_scale": 0.7},
         "selfplay": {"search_value_share": 0.25, "search_value_decay": 0.8},
     },
     # From here on, the value is limited by the number of games. So they get cheaper, and its targets less noisy.
     600_000: {
         "network": {"blocks": 5},
-        "learner": {"muon_rate": 0.018, "adam_rate": 0.004, "average_steps": 100, "value_weight": 3.0},
+        "learner": {"batch_size": 256, "adam_rate": 0.004, "average_steps": 60, "value_weight": 3.0},
         "search": {"simulations": 8, "candidates": 4, "value_scale": 0.5},
         "selfplay": {"search_value_share": 0.9, "search_value_decay": 0.85},
     },
-    2_000_000: {
+    2_500_000: {
         "network": {"blocks": 6, "channels": 48},
-        "learner": {"muon_rate": 0.012, "adam_rate": 0.0025, "average_steps": 200},
+        "learner": {"muon_rate": 0.015, "adam_rate": 0.003, "average_steps": 120},
         "search": {"simulations": 12},
     },
     8_000_000: {
         "network": {"blocks": 8, "channels": 64},
-        "learner": {"muon_rate": 0.008, "adam_rate": 0.0015, "average_steps": 400},
+        "learner": {"muon_rate": 0.01, "adam_rate": 0.002, "average_steps": 250},
         "search": {"simulations": 16},
     },
 }
@@ -112,11 +112,12 @@ def default_config(
         changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
     elif grows(kind, game, device, from_scratch):
         changes |= stage_settings(0) | _FROM_SCRATCH
+        changes |= {"selfplay.games": 48 if effort < 3 else 72 if effort < 15 else 96}
     elif effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
         changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
         changes |= {"learner.average_steps": 250}  # In a shorter run, so long an average would lag behind.
     if kind == "self-play" and from_scratch and not records and minutes >= 1:  # Small boards teach only the basics.
-        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.45, 1.15 / effort**0.5), 2)}
+        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.45, 4 / effort), 3)}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,

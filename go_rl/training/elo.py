@@ -15,6 +15,7 @@ from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.encoders import load_encoder
 from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.network import Network
+from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.search.evaluator import Evaluation
 
 # This network defines the scale, so it is never replaced, whichever network the agents ship with.
@@ -54,7 +55,8 @@ class EloRater:
         return LoadedNetwork(evaluate, load_encoder(_ANCHOR_ENCODER, self._game))
 
     def load(self, network: Network) -> LoadedNetwork:
-        return LoadedNetwork(fast_evaluators(network, self._device, 1, self._games)[0], network.encoder)
+        """It plays too few moves for a faster back end to pay. The network must be in evaluation mode."""
+        return LoadedNetwork(TorchEvaluator(network), network.encoder)
 
     def state_dict(self) -> dict[str, Any]:
         return {"elo": self._elo}
@@ -67,4 +69,5 @@ class EloRater:
 
     @cached_property
     def _anchor(self) -> LoadedNetwork:
-        return self.load(load_checkpoint(ANCHOR).adapted(self._game))  # It is convolutional, so it plays on any board.
+        anchor = load_checkpoint(ANCHOR).adapted(self._game)  # It is convolutional, so it plays on any board.
+        return LoadedNetwork(fast_evaluators(anchor, self._device, 1, self._games)[0], anchor.encoder)

@@ -14,7 +14,7 @@ from go_rl.training.schedule import Schedule
 
 _log = logging.getLogger(__name__)
 
-_LAST_GROWTH = 0.6  # of the run. Later, a larger network would not make up for being slower.
+_LAST_GROWTH = 0.5  # of the run. Later, a larger network would not make up for being slower.
 _WANTED_REUSE = 0.5  # of `selfplay.reuse`
 _MOST_SPARE = 4  # Spare time buys up to this many times the stage's simulations.
 _POSITIONS_COUNTED = 20_000  # between two changes of the simulations

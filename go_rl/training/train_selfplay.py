@@ -71,7 +71,10 @@ def train_selfplay(
 
         dataset = records.datasets(plan, network.encoder)[0] if data else None
         record_share = config.selfplay.record_share if data else 0
-        from_games = math.ceil(config.learner.batch_size * (1 - record_share))  # samples in each batch
+
+        def from_games() -> int:
+            """The samples of each batch that come from self-play."""
+            return math.ceil(learner.config.batch_size * (1 - record_share))
 
         def save() -> None:
             averaged = learner.checked_network()
@@ -82,13 +85,13 @@ def train_selfplay(
         def steps_allowed() -> int:
             """The learner waits for new games rather than use each position more than `reuse` times."""
             samples = plan.config.selfplay.reuse * replay.positions_added - replay.samples_used
-            return max(0, int(samples / from_games))
+            return max(0, int(samples / from_games()))
 
         def pick() -> tuple[Positions, np.ndarray]:
-            window, indices = replay.sample(config.learner.batch_size, rng)
+            window, indices = replay.sample(learner.config.batch_size, rng)
             if dataset is None or window.game.size != game.size:
                 return window, indices
-            indices[from_games:] = -1 - rng.integers(len(dataset), size=len(indices) - from_games)
+            indices[from_games() :] = -1 - rng.integers(len(dataset), size=len(indices) - from_games())
             return Mixture(window, dataset), indices
 
         with (
@@ -115,7 +118,7 @@ def train_selfplay(
                 end_of_round = schedule.seconds + pool.training_seconds
                 for samples in load_batches((pick() for _ in range(steps_allowed())), learner.device):
                     learner.step(samples, schedule.progress)
-                    replay.samples_used += from_games
+                    replay.samples_used += from_games()
                     schedule.update(learner.steps)
                     if schedule.seconds > end_of_round or not schedule.running:
                         break
@@ -129,7 +132,7 @@ def train_selfplay(
                 # Report and save.
                 if schedule.due("curves", 10) or not schedule.running:
                     metrics.log_games(replay, plan.config)
-                if schedule.milestone(ELO_KEY, least_seconds=40) or schedule.progress >= 1 or rate_first_network:
+                if schedule.milestone(ELO_KEY, least_seconds=60) or schedule.progress >= 1 or rate_first_network:
                     metrics.log_strength(learner.checked_network(), elo)
                     rate_first_network = False
                 if schedule.due_to_log():
