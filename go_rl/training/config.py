@@ -109,7 +109,8 @@ def default_config(
     if game.size <= 5:
         changes |= {"network.blocks": 2, "network.channels": 32, "selfplay.window_minimum": 4000}
     if kind == "supervised":
-        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.02}
+        changes |= {"learner.decay_share": 0.8, "learner.muon_rate": 0.025, "learner.adam_rate": 0.004}
+        changes |= {"learner.batch_size": 128 if effort < 50 else 256}
     elif grows(kind, game, device, from_scratch):
         changes |= stage_settings(0) | _FROM_SCRATCH
         changes |= {"selfplay.games": 48 if effort < 3 else 72 if effort < 15 else 96}
