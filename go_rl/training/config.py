@@ -49,6 +49,7 @@ _STAGES: dict[int, dict[str, Any]] = {
         "search": {"simulations": 16},
     },
 }
+_SMALL_BOARD_EFFORT = 4  # the most that a run of up to 9x9 spends on smaller boards
 _FROM_SCRATCH = {"search.prior_temperature": 1.05, "selfplay.surprise_share": 0.6, "selfplay.reuse": 2.0}
 
 
@@ -113,12 +114,14 @@ def default_config(
         changes |= {"learner.batch_size": 128 if effort < 50 else 256}
     elif grows(kind, game, device, from_scratch):
         changes |= stage_settings(0) | _FROM_SCRATCH
-        changes |= {"selfplay.games": 48 if effort < 3 else 72 if effort < 15 else 96}
+        if effort >= 3 and game.size <= 9:  # Fuller batches are faster, but each game then takes longer.
+            changes |= {"selfplay.games": 72 if effort < 15 else 96}
     elif effort >= 15:  # A better policy needs more search to improve on it, and finer steps.
         changes |= {"search.simulations": 16, "learner.muon_rate": 0.008, "learner.adam_rate": 0.002}
         changes |= {"learner.average_steps": 250}  # In a shorter run, so long an average would lag behind.
     if kind == "self-play" and from_scratch and not records and minutes >= 1:  # Small boards teach only the basics.
-        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else round(min(0.45, 4 / effort), 3)}
+        share = round(min(0.45, _SMALL_BOARD_EFFORT / effort), 4)
+        changes |= {"selfplay.small_share": 0.5 if game.size > 9 else share}
     if on_gpu:
         changes |= {
             "learner.batch_size": 2048,

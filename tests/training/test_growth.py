@@ -8,6 +8,7 @@ import torch
 from run_helpers import ON_CPU, same_weights, state_of
 
 from go_rl.common.settings import as_table, override
+from go_rl.games import Go
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.training import config, plan, selfplay, speed
 from go_rl.training import growth as growth_module
@@ -65,6 +66,20 @@ def test_a_new_stage_reaches_the_games_in_progress(go_rl, tmp_path, stages, monk
     )
     assert go_rl("train-selfplay", "--run", tmp_path, *SMALL, "--actors", 0, "--set", "steps=90")[0] == 0
     assert (shares[0], shares[-1]) == (0, 1)
+
+
+def test_the_samples_of_a_growing_batch_are_counted(go_rl, tmp_path, stages):
+    config._STAGES[0]["learner"], config._STAGES[160]["learner"] = {"batch_size": 16}, {"batch_size": 32}
+    command = ["--game", "go:size=6", *ON_CPU, "--set", "selfplay.games=4", "--set", "selfplay.small_share=0"]
+    assert go_rl("train-selfplay", "--run", tmp_path, *command, "--actors", 0, "--set", "steps=90")[0] == 0
+    state = state_of(tmp_path)
+    assert 90 * 16 < state["samples_used"] == state["learner"]["samples_seen"] < 90 * 32
+
+
+@pytest.mark.parametrize(("minutes", "on_small_boards"), [(2, 0.9), (20, 2), (480, 2)])
+def test_small_boards_take_no_longer_in_a_long_run(minutes, on_small_boards):
+    settings = config.default_config("self-play", Go(), minutes, torch.device("cpu"), from_scratch=True, power=2)
+    assert minutes * settings.selfplay.small_share == pytest.approx(on_small_boards, rel=0.02)
 
 
 def test_what_the_user_sets_does_not_grow(go_rl, tmp_path, stages):
