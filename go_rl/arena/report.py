@@ -73,6 +73,8 @@ def _blocks(names: Sequence[str], summary: Summary) -> Iterator[str | Rows]:
     yield f"{title}, {games} game{'s' * (games != 1)} ({distinct} distinct)"
     if games:
         yield from _match(names[0], summary) if len(names) == 2 else _tournament(summary)
+    if "sprt" in summary:
+        yield _verdict(names[0], summary["sprt"])
     for standing in standings:
         reasons = list(standing["reasons"].items())
         yield from (f"In {count} game{'s' * (count != 1)}, {reason}" for reason, count in reasons[:3])
@@ -89,6 +91,15 @@ def _match(name: str, summary: Summary) -> Iterator[str | Rows]:
     standing = next(each for each in summary["standings"] if each["name"] == name)
     # The two ratings sum to 0, so their difference is twice either one.
     yield f"Elo of {name} over its opponent: {2 * standing['elo']:+.0f} +/- {2 * standing['elo_error']:.0f} (95%)"
+
+
+def _verdict(name: str, test: Summary) -> str:
+    (low, high), ratio = test["elo"], f"log-likelihood ratio {test['llr']:+.2f}, bounds +/- {test['bound']:.2f}"
+    if test["passed"] is None:
+        return f"SPRT is undecided between {low:+g} and {high:+g} Elo ({ratio}): it needs more games."
+    if test["passed"]:
+        return f"SPRT passed: the Elo of {name} over its opponent is above {low:+g} ({ratio})."
+    return f"SPRT failed: the Elo of {name} over its opponent is below {high:+g} ({ratio})."
 
 
 def _tournament(summary: Summary) -> Iterator[Rows]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from go_rl.arena import report
+from go_rl.arena.sprt import SequentialTest
 from go_rl.arena.statistics import Tally, fit_elo
 from go_rl.common.errors import InputError, unknown
 from go_rl.common.files import user_path
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 
 
 class Results:
-    def __init__(self, names: Sequence[str], records: Sequence[Record]) -> None:
-        self.names, self.records = list(names), list(records)
+    def __init__(self, names: Sequence[str], records: Sequence[Record], test: SequentialTest | None = None) -> None:
+        self.names, self.records, self._test = list(names), list(records), test
         self._counts = np.zeros((len(names), len(names), 2, 3), int)  # player, opponent, its colour, won/drawn/lost
         self._forfeits: dict[str, Counter[str]] = {name: Counter() for name in names}
         for record in records:
@@ -55,7 +56,7 @@ class Results:
         first = self._by_colour(self.names[0]) if len(self.names) == 2 and self.records else {}
         forfeits = sum(standing["forfeits"] for standing in standings)
         totals = {"games": len(self.records), "distinct_games": len(self._distinct), "forfeits": forfeits}
-        return first | totals | {"standings": standings}
+        return first | totals | {"standings": standings} | ({"sprt": self._test.summary()} if self._test else {})
 
     def plot(self, path: Path | str | None = None) -> "Plot":
         """The ratings with their intervals, as a matplotlib figure. It is also saved, if a PNG file is named."""

@@ -6,7 +6,7 @@ import logging
 import math
 import re
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,8 @@ from go_rl.arena.openings import default_opening
 from go_rl.arena.report import as_csv
 from go_rl.arena.results import Results, png_path
 from go_rl.arena.runners import Conditions, RunnerPool, ScheduledGame, open_runners
+from go_rl.arena.sprt import SequentialTest
+from go_rl.arena.statistics import Tally
 from go_rl.arena.tournament_file import TournamentFile, open_tournament_file
 from go_rl.common.errors import InputError
 from go_rl.common.files import writing
@@ -32,6 +34,7 @@ from go_rl.records.sgf import write_record
 _log = logging.getLogger(__name__)
 
 _MOST_GAMES, _MOST_JOBS = 10_000_000, 1024
+_DEFAULT_GAMES, _DEFAULT_SPRT_GAMES = 20, 10_000
 
 
 class Interrupted(KeyboardInterrupt):
@@ -61,7 +64,7 @@ def play_tournament(
     agents: Iterable[Any] | Mapping[str, Any],
     *,
     game: Game | str = "go",
-    games: int = 20,
+    games: int | None = None,
     clock: tuple[float, float] | None = None,
     opening: str | None = None,
     gauntlet: bool = False,
@@ -74,6 +77,7 @@ def play_tournament(
     plot: Path | str | None = None,
     patience: float = 60,
     memory: float = 2,
+    sprt: tuple[float, float] | None = None,
 ) -> Results:
     """Every two agents play `games` games; in a gauntlet, only the first with each other one; on a
     ladder, each with the next.
@@ -84,6 +88,11 @@ def play_tournament(
     entrants = read_entrants([agents] if isinstance(agents, str) else agents)
     if len(entrants) < 2:
         raise InputError("a tournament needs two agents or more; to resume one, name all of them again")
+    test = None if sprt is None else SequentialTest(sprt)
+    if test and len(entrants) > 2:
+        raise InputError(f"sprt compares two agents, not {len(entrants)}")
+    if games is None:
+        games = _DEFAULT_SPRT_GAMES if test else _DEFAULT_GAMES
     if min(games, jobs, seed + 1) < 1 or not min(patience, memory) > 0:
         raise InputError("games and jobs must be at least 1, seed at least 0, and patience and memory above 0")
     game = load_game(game) if isinstance(game, str) else game
@@ -114,7 +123,12 @@ def play_tournament(
         to_play = [scheduled for scheduled in schedule if scheduled not in saved.records]
         failure = None
         try:
-            _play(runners, to_play, len(schedule), numbered, saved, _SgfFolder(sgf, game) if sgf else None)
+            playing = _play(runners, to_play, len(schedule), numbered, saved, _SgfFolder(sgf, game) if sgf else None)
+            with contextlib.closing(playing):
+                for _ in itertools.chain([None], playing):  # The saved games may decide the test already.
+                    if test and _decides(test, schedule, saved, first=next(iter(numbered))):
+                        schedule, to_play = schedule[: 2 * test.pairs], []
+                        break
         except OSError as error:
             failure = error
         except KeyboardInterrupt:
@@ -127,7 +141,7 @@ def play_tournament(
         for scheduled in schedule
         if scheduled not in uncounted
     ]
-    results = Results([entrant.name for entrant in entrants], records)
+    results = Results([entrant.name for entrant in entrants], records, test)
     try:
         if csv and records:
             with writing(csv):
@@ -164,6 +178,18 @@ def _schedule(numbers: list[int], games: int, gauntlet: bool, ladder: bool) -> l
     ]
 
 
+def _decides(test: SequentialTest, schedule: list[ScheduledGame], saved: TournamentFile, first: int) -> bool:
+    """Give the test the finished pairs that it lacks. It takes them in order, so that the jobs cannot change it."""
+    while test.passed is None:
+        pair = schedule[2 * test.pairs : 2 * test.pairs + 2]
+        winners = {each: saved.records[each].winner for each in pair if each in saved.records}
+        if len(winners) < 2:
+            return False
+        values = (0 if winner is None else 1 if each[winner] == first else -1 for each, winner in winners.items())
+        test.add(Tally.of(values).share)
+    return True
+
+
 class _SgfFolder:
     """SGF files, numbered in the order in which the games started, after any already in the folder."""
 
@@ -187,8 +213,8 @@ def _play(
     entrants: dict[int, Entrant],
     saved: TournamentFile,
     sgf_folder: _SgfFolder | None,
-) -> None:
-    """Save each game as it ends, and show progress."""
+) -> Generator[None, None, None]:
+    """Save each game as it ends, show progress, and yield."""
     indices, logged, last_line = {scheduled: index for index, scheduled in enumerate(schedule)}, {""}, time.monotonic()
     has_human = any(entrant.is_human for entrant in entrants.values())  # A progress bar would garble the board.
     bar = tqdm(total=total, initial=total - len(schedule), unit=" games", leave=False, disable=has_human or None)
@@ -206,3 +232,4 @@ def _play(
             elif bar.disable and time.monotonic() > last_line + 30:
                 last_line = time.monotonic()
                 _log.info("%d of %d games played", count, total)
+            yield

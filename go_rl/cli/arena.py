@@ -27,7 +27,14 @@ def add_commands(commands: arguments.Commands) -> None:
 def _add_playing(parser: ArgumentParser) -> None:
     add, count, positive = parser.add_argument, arguments.count, arguments.positive
     add("--game", help=f"{arguments.GAME_HELP} (default: 9x9 Go)")
-    add("--games", type=count, metavar="N", help="for each two agents (default: 20)")
+    add("--games", type=count, metavar="N", help="for each two agents (default: 20, or up to 10000 with --sprt)")
+    add(
+        "--sprt",
+        type=float,
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        help="stop once it is clear that the first of two agents leads by over LOW Elo, or by under HIGH",
+    )
     add("--clock", type=arguments.clock, metavar="15+1", help="seconds for each player, and more for each move")
     add(
         "--opening",

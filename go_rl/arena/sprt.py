@@ -1,0 +1,54 @@
+"""The sequential probability ratio test (Wald, 1945), which ends a match as soon as its games are evidence enough."""
+
+import math
+from typing import Any
+
+from go_rl.common.errors import InputError
+
+_ERROR_RATE = 0.05  # of either kind
+_BOUND = math.log((1 - _ERROR_RATE) / _ERROR_RATE)
+_LARGEST_ELO = 1000
+# The first few pairs may all end alike, which would make the variance 0. So it also counts this many virtual pairs, of
+# two independent games between equals.
+_VIRTUAL_PAIRS, _VIRTUAL_VARIANCE = 8, 1 / 8
+
+
+class SequentialTest:
+    """Is the first player at least `high` Elo above the second, or at most `low`?
+
+    The two games of a pair share an opening, so they are one observation. The log-likelihood ratio is the normal
+    approximation of Van den Bergh, "A practical introduction to the GSPRT".
+    """
+
+    def __init__(self, elo: Any) -> None:
+        match elo:
+            case (int() | float() as low, int() | float() as high) if -_LARGEST_ELO <= low < high <= _LARGEST_ELO:
+                self.low, self.high = float(low), float(high)
+            case _:
+                raise InputError(
+                    f"sprt is a lower and a higher Elo difference within {_LARGEST_ELO} of 0, "
+                    f"such as 0 and 30, not {elo!r}"
+                )
+        self.pairs, self._shares, self._squares = 0, 0.0, 0.0
+
+    def add(self, share: float) -> None:
+        """The first player's share of the points in one more pair of games."""
+        self.pairs += 1
+        self._shares += share
+        self._squares += share**2
+
+    @property
+    def llr(self) -> float:
+        """The log of how much likelier the results are under `high` than under `low`."""
+        low, high = (1 / (1 + 10 ** (-elo / 400)) for elo in (self.low, self.high))
+        deviations = self._squares - self._shares**2 / max(1, self.pairs)
+        variance = (deviations + _VIRTUAL_PAIRS * _VIRTUAL_VARIANCE) / (self.pairs + _VIRTUAL_PAIRS)
+        return (high - low) * (self._shares - self.pairs * (low + high) / 2) / variance
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether the results favour `high`, or None while they are not evidence enough."""
+        return self.llr > 0 if abs(self.llr) >= _BOUND else None
+
+    def summary(self) -> dict[str, Any]:
+        return {"elo": [self.low, self.high], "llr": self.llr, "bound": _BOUND, "passed": self.passed}
