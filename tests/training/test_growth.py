@@ -15,8 +15,8 @@ from go_rl.training import growth as growth_module
 from go_rl.training.config import Config
 from go_rl.training.growth import Growth
 
-SMALL = ["--game", "go:size=6", *ON_CPU, "--set", "learner.batch_size=16", "--set", "selfplay.games=4"]
-SMALL += ["--set", "selfplay.small_share=0"]
+FEW_GAMES = ["--game", "go:size=6", *ON_CPU, "--set", "selfplay.games=4", "--set", "selfplay.small_share=0"]
+SMALL = [*FEW_GAMES, "--set", "learner.batch_size=16"]
 
 
 @pytest.fixture
@@ -70,8 +70,7 @@ def test_a_new_stage_reaches_the_games_in_progress(go_rl, tmp_path, stages, monk
 
 def test_the_samples_of_a_growing_batch_are_counted(go_rl, tmp_path, stages):
     config._STAGES[0]["learner"], config._STAGES[160]["learner"] = {"batch_size": 16}, {"batch_size": 32}
-    command = ["--game", "go:size=6", *ON_CPU, "--set", "selfplay.games=4", "--set", "selfplay.small_share=0"]
-    assert go_rl("train-selfplay", "--run", tmp_path, *command, "--actors", 0, "--set", "steps=90")[0] == 0
+    assert go_rl("train-selfplay", "--run", tmp_path, *FEW_GAMES, "--actors", 0, "--set", "steps=90")[0] == 0
     state = state_of(tmp_path)
     assert 90 * 16 < state["samples_used"] == state["learner"]["samples_seen"] < 90 * 32
 
