@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from go_rl.arena.statistics import expected_share
 from go_rl.common.errors import InputError
 
 _ERROR_RATE = 0.05  # of either kind
@@ -40,7 +41,7 @@ class SequentialTest:
     @property
     def llr(self) -> float:
         """The log of how much likelier the results are under `high` than under `low`."""
-        low, high = (1 / (1 + 10 ** (-elo / 400)) for elo in (self.low, self.high))
+        low, high = expected_share(self.low), expected_share(self.high)
         deviations = self._squares - self._shares**2 / max(1, self.pairs)
         variance = (deviations + _VIRTUAL_PAIRS * _VIRTUAL_VARIANCE) / (self.pairs + _VIRTUAL_PAIRS)
         return (high - low) * (self._shares - self.pairs * (low + high) / 2) / variance

@@ -92,6 +92,11 @@ def difference_error(*groups: tuple[np.ndarray, np.ndarray]) -> float | None:
     return min(t for degrees, t in _STUDENT.items() if degrees <= max(1, freedom)) * math.sqrt(variances.sum())
 
 
+def expected_share(elo: float) -> float:
+    """The share of the points that a player wins against one who is rated this much lower."""
+    return 1 / (1 + math.exp(-elo / _ELO))
+
+
 def elo_difference(tally: Tally) -> float:
     """A player's rating minus that of its only opponent."""
     ratings, _ = fit_elo(np.array([[0, tally.points], [tally.games - tally.points, 0]]))
