@@ -24,9 +24,12 @@ def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
 
 
 def test_a_seeded_short_run_learns_small_go(go_rl, tmp_path):
-    """On 3x3, Black wins by opening in the centre. The policy must find that, and win without any search."""
-    name = "go:size=3,komi=0.5"
-    for run, steps in (("before", 1), ("after", 250)):
+    """On 3x3, the centre is worth 9 points and a side 3, so at this komi only the centre wins.
+
+    The policy must find it, and win without any search. Processors round differently, so any seed must do.
+    """
+    name = "go:size=3,komi=4.5"
+    for run, steps in (("before", 1), ("after", 600)):
         arguments = ["--run", tmp_path / run, "--game", name, *ON_CPU, "--set", f"steps={steps}", "--actors", 0]
         assert go_rl("train-selfplay", *arguments)[0] == 0
     before, after = (f"policy:checkpoint={tmp_path / run / 'latest.pt'}" for run in ("before", "after"))
