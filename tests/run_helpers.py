@@ -20,15 +20,10 @@ TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--
 TICTACTOE = ["--game", "tictactoe", *ON_CPU, "--set", "steps=900"]
 
 
-def self_play(game, games, seed=0, rule="gumbel", **settings):
+def self_play(game, games, seed=0, rule="gumbel", openings=(), **settings):
     """At least so many records, from a search without a network."""
-    config = SelfPlayConfig(games=4, **settings)
-    loop, records = (
-        SelfPlay(
-            game, game.default_encoder, SearchConfig(rule=rule, simulations=4), config, np.random.default_rng(seed)
-        ),
-        [],
-    )
+    search, config = SearchConfig(rule=rule, simulations=4), SelfPlayConfig(games=4, **settings)
+    loop, records = SelfPlay(game, game.default_encoder, search, config, np.random.default_rng(seed), openings), []
     while len(records) < games:
         records += loop.play(uniform_evaluator(game))
     return records

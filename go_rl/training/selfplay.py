@@ -8,6 +8,7 @@ import numpy as np
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, Move, State
 from go_rl.games.base import Encoder
+from go_rl.games.go.handicap import free_handicap
 from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.search.config import SearchConfig
 from go_rl.search.evaluator import Evaluation, Evaluator
@@ -17,6 +18,7 @@ from go_rl.search.mcts import BatchedSearch
 # the games with a small budget move on without waiting for the others.
 _STEPS_PER_CALL = 16
 _FIRST_BOARD_SECONDS = 15  # the least time that is spent on the first board
+_FARTHEST_KOMI = 32  # that the input planes can show
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,14 @@ class SelfPlayConfig:
         3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
     )
     sampled_moves: int = setting(12, "PUCT: how many opening moves are sampled in proportion to their visits", 0)
-    varied_share: float = setting(0.5, "The share of games from the empty board with a random komi and opening", 0, 1)
+    varied_share: float = setting(
+        0.5, "The share of games that begin with random moves, and from the empty board also with a random komi", 0, 1
+    )
     random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
     komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
+    uneven_share: float = setting(
+        0.0, "Go: the share of games from the empty board that get handicap stones, or else a far komi", 0, 1
+    )
     recorded_start_share: float = setting(
         0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
     )
@@ -94,6 +101,13 @@ def resampled(turns: np.ndarray, weights: np.ndarray, share: float, rng: np.rand
     """As many turns, of which this share is drawn by weight, as in KataGo's policy surprise weighting."""
     ends = np.cumsum(1 - share + share * weights * len(turns) / weights.sum())
     return turns[np.searchsorted(ends[:-1], np.arange(len(turns)) + rng.random())]
+
+
+def uneven_start(size: int, rng: np.random.Generator) -> tuple[float, list[Move]]:
+    """A komi and setup stones. Half of the starts have a handicap, and the others a komi that may favour Black."""
+    stones = int(rng.integers(2, size // 2 + 1)) if size >= 5 and rng.random() < 0.5 else 0
+    komi = int(rng.integers(0 if stones else -_FARTHEST_KOMI, 2 * _FARTHEST_KOMI + 1)) / 2
+    return komi, [Move(0, action) for action in free_handicap(size, stones)]
 
 
 class SelfPlay:
@@ -164,19 +178,26 @@ class SelfPlay:
         return records
 
     def _new_game(self, slot: int) -> State:
-        """Some games get a recorded or a random opening, so that the network sees more than its own repertoire."""
-        state, komi = self._initial, self._game.komi
-        if self._openings and self._rng.random() < self._config.recorded_start_share:
-            opening = self._openings[int(self._rng.integers(len(self._openings)))]
+        """Some games get a recorded, uneven or random opening, so that the network sees more than its own repertoire.
+
+        A random move after a recorded position often invades a territory, which neither records nor self-play show.
+        """
+        config, rng, state, komi = self._config, self._rng, self._initial, self._game.komi
+        if self._openings and rng.random() < config.recorded_start_share:
+            opening = self._openings[int(rng.integers(len(self._openings)))]
             *_, last = opening.states(self._game)
             if not last.is_terminal and len(last.moves) < self._game.move_cap:
                 state, komi = last, komi if opening.komi is None else opening.komi
-        elif self._rng.random() < self._config.varied_share:
-            if komi is not None:
-                komi += round(2 * self._rng.normal(scale=self._config.komi_noise)) / 2
+        elif isinstance(self._game, Go) and config.uneven_share and rng.random() < config.uneven_share:
+            komi, setup = uneven_start(self._game.size, rng)
+            state = self._game.start(komi, setup)
+        if rng.random() < config.varied_share:
+            if komi is not None and state is self._initial:
+                komi += round(2 * rng.normal(scale=config.komi_noise)) / 2
                 state = self._game.start(komi)
-            for _ in range(min(int(self._rng.exponential(self._config.random_moves) + 0.5), self._game.size**2)):
-                following = state.play(self._rng.choice(state.legal_actions()))
+            room = min(self._game.size**2, self._game.move_cap - 1 - len(state.moves))
+            for _ in range(min(int(rng.exponential(config.random_moves) + 0.5), room)):
+                following = state.play(rng.choice(state.legal_actions()))
                 state = state if following.is_terminal else following
         self._komis[slot], self._setups[slot], self._turns[slot] = komi, state.setup, len(state.moves)
         self._fully_searched[slot], self._values[slot] = False, 0

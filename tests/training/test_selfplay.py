@@ -3,6 +3,7 @@ import pytest
 from run_helpers import self_play
 
 from go_rl import load_game
+from go_rl.records.record import Record, Result
 from go_rl.training.replay_buffer import ReplayWindow
 from go_rl.training.selfplay import SelfPlayConfig, board_size, resampled, surprises, value_targets
 
@@ -24,6 +25,30 @@ def test_self_play_records_are_legal_games_with_true_results(name, rule):
     samples = window.samples(np.arange(len(window)))
     assert samples.policies.sum(axis=1, dtype=float) == pytest.approx(1, abs=0.01)
     assert not samples.policies[~samples.legal].any()
+
+
+def test_uneven_games_have_handicaps_or_far_komi():
+    game = load_game("go:size=7")
+    records = self_play(game, 40, uneven_share=1.0)
+    assert {len(record.setup) for record in records} == {0, 2, 3}
+    even = [record.komi for record in records if not record.setup]
+    assert (min(even) < -4, max(even) > 20) == (True, True)
+    for record in records:
+        assert record.moves[0, 0] == bool(record.setup)
+        assert (0 if record.setup else -16) <= record.komi <= 32
+        assert [*record.states(game)][-1].score == record.result.lead
+    window = ReplayWindow(game, game.default_encoder)
+    window.add(records)
+    samples = window.samples(np.arange(len(window)))
+    assert not samples.policies[~samples.legal].any()
+
+
+def test_some_recorded_positions_are_followed_by_random_moves():
+    game, opening = load_game("go:size=5"), Record(5, 0.5, np.array([[0, 12], [1, 13]], np.int16), Result.counted(1))
+    records = self_play(game, 20, openings=[opening], recorded_start_share=1.0, decided_value=1.0)
+    assert {(record.komi, *record.moves[:2, 1]) for record in records} == {(0.5, 12, 13)}
+    first_searched = [record.targets.turns[0] for record in records]
+    assert min(first_searched) == 2 < max(first_searched)
 
 
 def test_each_seed_plays_new_games():
