@@ -4,7 +4,7 @@
 import dataclasses
 import inspect
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import torch
@@ -13,6 +13,7 @@ from go_rl.agents import AGENTS
 from go_rl.common.files import PACKAGED
 from go_rl.common.settings import allowed_range, as_table
 from go_rl.games import GAMES, Go
+from go_rl.search.config import PlayingConstants
 from go_rl.training.config import Config, default_config
 
 PAGE = PACKAGED / "docs" / "configuration.md"
@@ -64,6 +65,13 @@ A comma starts a new option, unless it is in the path of a file that exists.
 Every built-in agent except `best` runs on one core.
 
 {agents}
+
+### The search's constants
+
+`puct` and `best` also take these options. [The algorithm](algorithm.md#search) explains them, and
+[Benchmarks](benchmarks.md#tuning-the-search) says how they were chosen.
+
+{constants}
 """
 
 
@@ -103,21 +111,25 @@ def settings() -> Iterator[str]:
         yield f"{inspect.getdoc(section)}\n\n{table('Setting | Default | Meaning', rows)}"
 
 
+def option_table(fields: Iterable[dataclasses.Field]) -> str:
+    return table("Option | Default | Meaning", [f"`{each.name}` | {describe(each, each.default)}" for each in fields])
+
+
 def options(named: Mapping[str, type]) -> Iterator[str]:
-    """Options that a name shares with an earlier one are listed there."""
+    """Options that a name shares with an earlier one are listed there. The search's constants have their own table."""
+    constants = dataclasses.fields(PlayingConstants)
     for name, kind in named.items():
         parent = next((other for other, each in named.items() if each is kind.__base__), None)
         shared = dataclasses.fields(named[parent]) if parent else ()
-        rows = [
-            f"`{each.name}` | {describe(each, each.default)}" for each in dataclasses.fields(kind) if each not in shared
-        ]
+        own = [each for each in dataclasses.fields(kind) if each not in shared and each not in constants]
         text = f"**`{name}`.** {inspect.getdoc(kind)}" + (f" It takes the options of `{parent}`." if shared else "")
-        yield f"{text}\n\n{table('Option | Default | Meaning', rows)}" if rows else text
+        yield f"{text}\n\n{option_table(own)}" if own else text
 
 
 def page() -> str:
     parts = {"settings": settings(), "games": options(GAMES), "agents": options(AGENTS)}
-    return TEMPLATE.format(presets=presets(), **{name: "\n\n".join(blocks) for name, blocks in parts.items()})
+    texts = {name: "\n\n".join(blocks) for name, blocks in parts.items()}
+    return TEMPLATE.format(presets=presets(), constants=option_table(dataclasses.fields(PlayingConstants)), **texts)
 
 
 if __name__ == "__main__":

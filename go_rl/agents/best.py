@@ -22,6 +22,7 @@ from go_rl.common.settings import inherited, setting
 from go_rl.games import Game, Go, State
 from go_rl.games.go.endgame import may_resign
 from go_rl.search.analysis import Analysis, analysis_of
+from go_rl.search.config import PlayingConstants
 from go_rl.search.evaluator import on_threads
 from go_rl.search.single_tree import SingleTreeSearch
 
@@ -37,7 +38,7 @@ class BestAgent(PuctAgent):
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
         network = network._replace(evaluator=on_threads(network.evaluator, threads))
-        super().__init__(game, network, _MOST_VISITS, rng, time_manager)
+        super().__init__(game, network, _MOST_VISITS, rng, time_manager, constants=options)
         self._options, self._book, self._most_leaves_per_batch = options, book, 8 * threads
         self._last_search: SingleTreeSearch | None = None
 
@@ -103,7 +104,7 @@ class WeakenedAgent(BestAgent):
 
 
 @dataclass(frozen=True)
-class BestOptions:
+class BestOptions(PlayingConstants):
     """`puct` with a book, time management, tree reuse and up to four cores. Without a network, it plays by RAVE."""
 
     checkpoint: str = inherited(PolicyOptions, "checkpoint", "")

@@ -17,6 +17,7 @@ from go_rl.common.settings import setting
 from go_rl.games import Game, State
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.cache import CachedEvaluator
+from go_rl.search.config import TUNED, PlayingConstants
 from go_rl.search.evaluator import in_random_symmetry
 from go_rl.search.single_tree import SingleTreeSearch
 
@@ -38,9 +39,10 @@ class PuctAgent(TimedAgent):
         visits: int,
         rng: np.random.Generator,
         time_manager: TimeManager | None = None,
+        constants: PlayingConstants = TUNED,
     ) -> None:
         super().__init__(time_manager or TimeManager())
-        self._visits, self._rng, self._network = visits, rng, network
+        self._visits, self._rng, self._network, self._constants = visits, rng, network, constants
         # A network makes different errors in different symmetries, and these partly cancel in the tree.
         self._evaluator = (
             CachedEvaluator(in_random_symmetry(network.evaluator, game, rng), ignored=network.encoder.history)
@@ -91,7 +93,7 @@ class PuctAgent(TimedAgent):
         require_unfinished(state)
         # Allocating or copying a tree for more visits than the time allows could take longer than the move may.
         reachable = math.ceil(min(visits, max(0, deadline - time.monotonic()) * _MOST_VISITS_PER_SECOND))
-        search = SingleTreeSearch(state, reachable, self._rng, self._network.encoder)
+        search = SingleTreeSearch(state, reachable, self._rng, self._network.encoder, self._constants)
         if not (earlier and search.reuse(earlier)):
             search.step(self._evaluator)
         earlier = None  # This frees its memory.
@@ -120,16 +122,14 @@ class PolicyOptions:
     def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:
         network = load_network(self.checkpoint, game, self.trust)
         warm_up_search(game, network, rng)
-        visits, seconds = self._limits()
-        return PuctAgent(game, network, visits, rng, TimeManager(seconds))
+        return self._agent(game, network, rng)
 
-    def _limits(self) -> tuple[int, float]:
-        """Visits and seconds for a move."""
-        return 0, math.inf
+    def _agent(self, game: Game, network: LoadedNetwork, rng: np.random.Generator) -> PuctAgent:
+        return PuctAgent(game, network, 0, rng)
 
 
 @dataclass(frozen=True)
-class PuctOptions(PolicyOptions):
+class PuctOptions(PolicyOptions, PlayingConstants):
     """Tree search guided by a network, as in AlphaZero."""
 
     visits: int = setting(0, f"Simulations for a move; {_DEFAULT_VISITS} unless `seconds` is given", 1, MOST_VISITS)
@@ -137,8 +137,9 @@ class PuctOptions(PolicyOptions):
         0.0, "The most time for a move. With `visits` too, it stops at whichever comes first", 0.001
     )
 
-    def _limits(self) -> tuple[int, float]:
-        return self.visits or (MOST_VISITS if self.seconds else _DEFAULT_VISITS), self.seconds or math.inf
+    def _agent(self, game: Game, network: LoadedNetwork, rng: np.random.Generator) -> PuctAgent:
+        visits = self.visits or (MOST_VISITS if self.seconds else _DEFAULT_VISITS)
+        return PuctAgent(game, network, visits, rng, TimeManager(self.seconds or math.inf), constants=self)
 
 
 NAMES: dict[str, type[AgentOptions]] = {"policy": PolicyOptions, "puct": PuctOptions}

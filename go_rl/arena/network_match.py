@@ -7,7 +7,7 @@ from go_rl.arena.openings import random_opening
 from go_rl.arena.statistics import Tally
 from go_rl.games import Game
 from go_rl.games.base import NO_ACTION
-from go_rl.search.config import playing_config
+from go_rl.search.config import TUNED
 from go_rl.search.mcts import BatchedSearch
 
 
@@ -18,7 +18,8 @@ def play_networks(
     states, colours = game.batch(games), np.arange(games) % 2
     for pair in range(0, games, 2):
         states.put(np.arange(games)[pair : pair + 2], random_opening(game.initial_state(), 2, rng).as_batch())
-    searches = [BatchedSearch(game, games, playing_config(visits), rng, each.encoder) for each in (first, second)]
+    config = TUNED.search_config(visits)
+    searches = [BatchedSearch(game, games, config, rng, each.encoder) for each in (first, second)]
     for _ in range(game.move_cap):
         actions = np.full(games, NO_ACTION)
         for network, search, sides in zip((first, second), searches, (colours, 1 - colours), strict=True):

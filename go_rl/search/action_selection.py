@@ -20,6 +20,7 @@ class SelectionConstants(NamedTuple):
     first_play_reduction: float
     candidates: int  # for sequential halving; 0 selects by PUCT at the root too
     c_scale: float
+    value_weighting: float
 
 
 @inlined

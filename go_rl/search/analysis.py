@@ -64,7 +64,8 @@ def analysis_of(search: SingleTreeSearch, ownership: np.ndarray) -> Analysis:
         margin = value + (utility - value) / config.margin_weight  # Utility is a mix of value and margin.
         return float(value + 1) / 2, lead_of(margin, state.game.size)
 
-    priors = np.maximum(forest.priors[0], 0) ** config.prior_temperature  # This undoes the root's temperature.
+    temperature = config.policy_temperature * config.prior_temperature  # The network's own priors have neither.
+    priors = (np.maximum(forest.priors[0], 0, dtype=float) / max(forest.priors[0])) ** temperature
     priors /= priors.sum()
     candidates, line_visits = [], {}
     for action in np.flatnonzero(forest.priors[0] != EXCLUDED).tolist():

@@ -41,15 +41,15 @@ def in_random_symmetry(evaluator: Evaluator, game: Game, rng: np.random.Generato
 
 
 def on_threads(evaluator: Evaluator, threads: int) -> Evaluator:
-    """Splits each batch among threads. No thread outlives the call."""
+    """Splits each batch among threads. They wait between batches, and end when the evaluator is freed."""
+    pool = ThreadPoolExecutor(max(1, threads - 1))
 
     def evaluate(planes: np.ndarray) -> Evaluation:
-        if (parts := min(threads, len(planes) // 2)) < 2:
+        if (parts := min(threads, len(planes))) < 2:
             return evaluator(planes)
         first, *others = np.array_split(planes, parts)
-        with ThreadPoolExecutor(parts - 1) as pool:
-            evaluations = pool.map(evaluator, others)
-            return _join([evaluator(first), *evaluations])
+        evaluations = pool.map(evaluator, others)
+        return _join([evaluator(first), *evaluations])
 
     return evaluate
 

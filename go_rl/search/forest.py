@@ -20,7 +20,7 @@ class Forest(NamedTuple):
     children: np.ndarray  # int32 [T * N, A]: NONE for a move that has not been tried
     parents: np.ndarray  # int32 [T * N]
     visits: np.ndarray  # int32 [T * N], including the node's own evaluation
-    totals: np.ndarray  # float64 [T * N, 2]: the sums over those visits
+    totals: np.ndarray  # float64 [T * N, 2]: the visits times their mean
     estimates: np.ndarray  # float64 [T * N, 2]: the node's own evaluation
     in_flight: np.ndarray  # int32 [T * N]: leaves below the node that await evaluation; each counts as a virtual loss
     terminal: np.ndarray  # bool [T * N]

@@ -40,6 +40,7 @@ class BatchedSearch:
             first_play_reduction=float(config.first_play_reduction),
             candidates=min(config.candidates, game.num_actions) if config.rule == "gumbel" else 0,
             c_scale=float(config.value_scale),
+            value_weighting=float(config.value_weighting),
         )
 
     def restart(self, trees: np.ndarray, states: Batch, simulations: np.ndarray | int) -> None:
@@ -72,8 +73,9 @@ class BatchedSearch:
             self.forest.estimates[leaves[ended]] = self._estimates(np.sign(leads), margin_of(leads, states.game.size))
 
         # Expand them, which masks and normalises the priors, and back their estimates up to the roots.
-        priors = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -80), dtype=np.float32, order="C")
-        expand_and_back_up(self.forest, leaves, priors, states.sensible_mask(legal))
+        logits = (logits - logits.max(axis=1, keepdims=True)) / self.config.policy_temperature
+        priors = np.exp(np.maximum(logits, -80), dtype=np.float32, order="C")
+        expand_and_back_up(self.forest, self._constants, leaves, priors, states.sensible_mask(legal))
         if (roots := leaves[leaves == parents]).size:
             prepare_roots(self.forest, roots // self._nodes_each, roots, self.config, self._rng)
         return count

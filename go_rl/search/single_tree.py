@@ -5,7 +5,7 @@ import numpy as np
 from go_rl.common.jit import kernel
 from go_rl.games import State
 from go_rl.games.base import Encoder
-from go_rl.search.config import playing_config
+from go_rl.search.config import TUNED, PlayingConstants
 from go_rl.search.evaluator import Evaluator
 from go_rl.search.forest import EXCLUDED, NONE, move_statistics
 from go_rl.search.mcts import BatchedSearch
@@ -17,8 +17,15 @@ _FIRST = np.zeros(1, np.int64)  # the only tree, and also its root node
 class SingleTreeSearch:
     """Searches an unfinished state for up to `visits` simulations. The root is node 0 of `forest`."""
 
-    def __init__(self, state: State, visits: int, rng: np.random.Generator, encoder: Encoder | None = None) -> None:
-        self.state, self.config, self._rng = state, playing_config(visits), rng
+    def __init__(
+        self,
+        state: State,
+        visits: int,
+        rng: np.random.Generator,
+        encoder: Encoder | None = None,
+        constants: PlayingConstants = TUNED,
+    ) -> None:
+        self.state, self.config, self._rng = state, constants.search_config(visits), rng
         self._search = BatchedSearch(state.game, 1, self.config, rng, encoder)
         root = state.as_batch()
         self._search.restart(_FIRST, root, visits)

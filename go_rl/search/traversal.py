@@ -1,5 +1,7 @@
 """Walking the trees: down to new leaves, and back up with their evaluations. These kernels never call a game."""
 
+import math
+
 import numpy as np
 
 from go_rl.common.jit import inlined, kernel
@@ -10,6 +12,8 @@ from go_rl.search.action_selection import (
     sequential_halving_round,
 )
 from go_rl.search.forest import EXCLUDED, NONE, UTILITY, VALUE, Forest
+
+_SURENESS = 1.84  # the log-odds that a move is better than the mean, for each unit of utility after one visit
 
 
 @kernel
@@ -37,7 +41,7 @@ def select_leaves(forest: Forest, constants: SelectionConstants, leaves_each: in
             if forest.visits[node] == 0:
                 break  # This node is still waiting for its own evaluation.
             if forest.terminal[node]:
-                _back_up(forest, node, 0)
+                _back_up(forest, node, 0, constants.value_weighting)
                 continue
             leaf = forest.children[node, action] = root + forest.sizes[tree]
             _add_leaf(forest, leaf, node)
@@ -48,8 +52,10 @@ def select_leaves(forest: Forest, constants: SelectionConstants, leaves_each: in
 
 
 @kernel
-def expand_and_back_up(forest: Forest, leaves: np.ndarray, weights: np.ndarray, allowed: np.ndarray) -> None:
-    """Set the priors of L leaves, and add their estimates to every node above them.
+def expand_and_back_up(
+    forest: Forest, constants: SelectionConstants, leaves: np.ndarray, weights: np.ndarray, allowed: np.ndarray
+) -> None:
+    """Set the priors of L leaves, and back their estimates up to every node above them.
 
     The priors are positive float32 [L, A] `weights`, normalised over the bool [L, A] `allowed` moves.
     """
@@ -61,7 +67,7 @@ def expand_and_back_up(forest: Forest, leaves: np.ndarray, weights: np.ndarray, 
             children[action], prior = NONE, weights[row, action] / total
             priors[action] = prior if allowed[row, action] else np.float32(EXCLUDED)
         forest.terminal[leaf] = total == 0
-        _back_up(forest, leaf, 1)
+        _back_up(forest, leaf, 1, constants.value_weighting)
 
 
 @inlined
@@ -91,12 +97,38 @@ def _add_leaf(forest: Forest, node: int, parent: int) -> None:
 
 
 @inlined
-def _back_up(forest: Forest, node: int, virtual_losses: int) -> None:
-    """Add a node's estimate to each node on its path, and remove this many virtual losses from each."""
+def _back_up(forest: Forest, node: int, virtual_losses: int, value_weighting: float) -> None:
+    """Count a node's estimate in each node on its path, and remove this many virtual losses from each."""
     utility, value = forest.estimates[node, UTILITY], forest.estimates[node, VALUE]
     while node != NONE:
         forest.visits[node] += 1
         forest.totals[node, UTILITY] += utility
         forest.totals[node, VALUE] += value
         forest.in_flight[node] -= virtual_losses
+        if value_weighting and forest.visits[node] > 1 and not forest.terminal[node]:
+            _weight_by_value(forest, node, value_weighting)
         node, utility, value = forest.parents[node], -utility, -value
+
+
+@inlined
+def _weight_by_value(forest: Forest, node: int, exponent: float) -> None:
+    """Replace a node's totals by ones in which its poorer moves count for less, as in KataGo.
+
+    A plain mean includes the moves that search tried and refuted, which the player would not choose.
+    """
+    below, mean = forest.visits[node] - 1, 0.0
+    for child in forest.children[node]:
+        if child != NONE:
+            mean -= forest.totals[child, UTILITY] / below
+    weights = utility = value = 0.0
+    for child in forest.children[node]:
+        if child != NONE and forest.visits[child] > 0:
+            visits = forest.visits[child]
+            # The more visits a move has, the surer it is that its Q is really above or below the mean.
+            advantage = (-forest.totals[child, UTILITY] / visits - mean) * _SURENESS * visits**0.25
+            weight = (1 + math.exp(-advantage)) ** -exponent
+            weights += weight * visits
+            utility -= weight * forest.totals[child, UTILITY]
+            value -= weight * forest.totals[child, VALUE]
+    forest.totals[node, UTILITY] = forest.estimates[node, UTILITY] + below * utility / weights
+    forest.totals[node, VALUE] = forest.estimates[node, VALUE] + below * value / weights

@@ -54,3 +54,13 @@ def test_the_shipped_network_sees_a_dead_stone_from_either_side():
 def test_the_shipped_network_names_its_size():
     with pytest.raises(ValueError, match="shipped network was made for 9x9 go, not for 13x13 go"):
         load_agent("puct", load_game("go:size=13"))
+
+
+@pytest.mark.parametrize("name", ["puct", "best"])
+def test_the_constants_of_the_search_are_options(name):
+    def moves_tried(options):
+        *_, last = load_agent(f"{name}:{options}", GO, seed=0).analyse(play("E5"), visits=30)
+        return sum(each.visits > 0 for each in last.candidates)
+
+    assert moves_tried("exploration=0,first_play_reduction=2") == 1
+    assert moves_tried("exploration=100,policy_temperature=10") > 25

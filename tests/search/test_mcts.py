@@ -7,7 +7,7 @@ from helpers import WALLS, as_network, play, uniform_evaluator
 from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
 from go_rl.games.go.planes import LAST_MOVES
-from go_rl.search.config import SearchConfig, playing_config
+from go_rl.search.config import TUNED, SearchConfig
 from go_rl.search.mcts import BatchedSearch
 
 FIRST = np.zeros(1, np.int64)
@@ -54,7 +54,7 @@ def test_root_noise_changes_the_priors_only_when_asked(rng):
 @pytest.mark.parametrize("moves", ["", "E5"])
 def test_virtual_loss_spreads_leaves_and_then_vanishes(moves, rng):
     state = play(moves)
-    search = BatchedSearch(state.game, 1, playing_config(50), rng)
+    search = BatchedSearch(state.game, 1, TUNED.search_config(50), rng)
     search.restart(FIRST, state.as_batch(), 50)
     assert [search.step(uniform_evaluator(state.game), leaves_each=8) for _ in range(2)] == [1, 8]
     assert (search.forest.children[0] >= 0).sum() == 8
@@ -74,7 +74,7 @@ def test_search_knows_superko_from_the_game_and_from_its_own_moves(rng):
         return evaluation
 
     for known in (6, 7, 8):
-        search = BatchedSearch(game, 1, playing_config(20), rng)
+        search = BatchedSearch(game, 1, TUNED.search_config(20), rng)
         search.search(play(" ".join(moves[:known])).as_batch(), follows_the_line)
         node = 0
         for vertex in moves[known:]:

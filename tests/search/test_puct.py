@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from bandit import FIRST, BanditSearch
 
-from go_rl.search.config import playing_config
+from go_rl.search.config import TUNED
 from go_rl.search.forest import empty_forest
 from go_rl.search.policies import puct_policy
 
@@ -54,6 +54,24 @@ def test_the_move_played_has_the_highest_lower_confidence_bound(visits, q, chose
     forest = empty_forest(trees=1, nodes_each=3, actions=2)
     forest.children[0], forest.visits[:] = [1, 2], [1 + sum(visits), *visits]
     forest.totals[1:] = -np.multiply(visits, q)[:, None]  # A child's totals are for the opponent.
-    (action,), (target,), (value,) = puct_policy(forest, FIRST, FIRST, playing_config(sum(visits)))
+    (action,), (target,), (value,) = puct_policy(forest, FIRST, FIRST, TUNED.search_config(sum(visits)))
     assert (action, value) == (chosen, pytest.approx(q[chosen]))
     assert target == pytest.approx(np.divide(visits, sum(visits)))
+
+
+@pytest.mark.parametrize(("weighting", "mean"), [(0, 0.1), (0.5, 0.1485), (1, 0.1939)])
+def test_value_weighting_counts_the_poorer_move_for_less(weighting, mean):
+    """The root's own estimate is 0.3. Its two moves get a visit each, with Q = 0.4 and -0.4, whose mean is 0.
+
+    Their weights are sigmoid(±0.4 * 1.84) = 0.676 and 0.324, to the power of the weighting. With a power of 1, the
+    root's mean is (0.3 + 2 * 0.4 * (0.676 - 0.324)) / 3.
+    """
+    settings = {"rule": "puct", "simulations": 2, "exploration": 10, "value_weighting": weighting}
+    search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, **settings)
+    assert search.visits == [1, 1]
+    assert search.search.forest.totals[0] / 3 == pytest.approx([mean, mean], abs=1e-4)
+
+
+def test_policy_temperature_flattens_the_priors():
+    search = BanditSearch([0.9, 0.1], [0, 0], rule="puct", simulations=1, policy_temperature=2)
+    assert search.search.forest.priors[0, :2] == pytest.approx([0.75, 0.25])
