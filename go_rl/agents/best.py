@@ -34,12 +34,13 @@ _SECONDS_WITHOUT_CLOCK = 2.0
 class BestAgent(PuctAgent):
     def __init__(self, game: Game, options: "BestOptions", book: Book | None, rng: np.random.Generator) -> None:
         network = load_network(options.checkpoint, game, options.trust)
-        threads = options.threads or min(4, thread_count())
+        # Threads change the batches, so a weaker level keeps to one, and plays alike on any computer.
+        threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
         network = network._replace(evaluator=on_threads(network.evaluator, threads))
         super().__init__(game, network, _MOST_VISITS, rng, time_manager, constants=options)
-        self._options, self._book, self._most_leaves_per_batch = options, book, 8 * threads
+        self._options, self._book, self._threads = options, book, threads
         self._last_search: SingleTreeSearch | None = None
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:

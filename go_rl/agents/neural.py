@@ -30,7 +30,7 @@ _SNAPSHOT_SECONDS = 0.05
 class PuctAgent(TimedAgent):
     """Plays by PUCT search. With 0 visits it plays the move with the highest prior."""
 
-    _most_leaves_per_batch = 8
+    _threads = 1  # that share each batch
 
     def __init__(
         self,
@@ -100,7 +100,7 @@ class PuctAgent(TimedAgent):
         yield search
         while not search.finished and time.monotonic() < deadline:
             # A larger batch is evaluated faster, but its leaves are chosen with less knowledge, so batches start small.
-            search.step(self._evaluator, min(self._most_leaves_per_batch, 1 + search.visits // 40))
+            search.step(self._evaluator, min(8 * self._threads, self._threads + search.visits // 40))
             yield search
 
 
