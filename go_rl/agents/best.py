@@ -23,7 +23,7 @@ from go_rl.games import Game, Go, State
 from go_rl.games.go.endgame import may_resign
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.config import PlayingConstants
-from go_rl.search.evaluator import on_threads
+from go_rl.search.evaluator import ThreadedEvaluator
 from go_rl.search.single_tree import SingleTreeSearch
 
 _MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB.
@@ -38,7 +38,8 @@ class BestAgent(PuctAgent):
         threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
-        network = network._replace(evaluator=on_threads(network.evaluator, threads))
+        self._threaded = ThreadedEvaluator(network.evaluator, threads)
+        network = network._replace(evaluator=self._threaded)
         super().__init__(game, network, _MOST_VISITS, rng, time_manager, constants=options)
         self._options, self._book, self._threads = options, book, threads
         self._last_search: SingleTreeSearch | None = None
@@ -65,6 +66,15 @@ class BestAgent(PuctAgent):
     def clear_cache(self) -> None:
         super().clear_cache()
         self._last_search = None
+
+    def _search(
+        self, state: State, visits: int, deadline: float, earlier: SingleTreeSearch | None = None
+    ) -> Iterator[SingleTreeSearch]:
+        steps, earlier = super()._search(state, visits, deadline, earlier), None  # It frees the earlier tree.
+        try:
+            yield from steps
+        finally:
+            self._threaded.end_threads()  # A forked copy of this agent would wait for them forever.
 
     def _search_for_move(self, state: State, time_limit: float | None) -> Iterator[SingleTreeSearch]:
         budget, started = self._time.budget(state, time_limit), time.monotonic()

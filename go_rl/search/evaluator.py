@@ -40,18 +40,23 @@ def in_random_symmetry(evaluator: Evaluator, game: Game, rng: np.random.Generato
     return evaluate
 
 
-def on_threads(evaluator: Evaluator, threads: int) -> Evaluator:
-    """Splits each batch among threads. They wait between batches, and end when the evaluator is freed."""
-    pool = ThreadPoolExecutor(max(1, threads - 1))
+class ThreadedEvaluator:
+    """Splits each batch among threads, which wait between batches until `end_threads`."""
 
-    def evaluate(planes: np.ndarray) -> Evaluation:
-        if (parts := min(threads, len(planes))) < 2:
-            return evaluator(planes)
+    def __init__(self, evaluator: Evaluator, threads: int) -> None:
+        self._evaluator, self._threads, self._pool = evaluator, threads, ThreadPoolExecutor(threads)
+
+    def __call__(self, planes: np.ndarray) -> Evaluation:
+        if (parts := min(self._threads, len(planes))) < 2:
+            return self._evaluator(planes)
         first, *others = np.array_split(planes, parts)
-        evaluations = pool.map(evaluator, others)
-        return _join([evaluator(first), *evaluations])
+        evaluations = self._pool.map(self._evaluator, others)
+        return _join([self._evaluator(first), *evaluations])
 
-    return evaluate
+    def end_threads(self) -> None:
+        """The next batch starts new ones."""
+        used, self._pool = self._pool, ThreadPoolExecutor(self._threads)
+        used.shutdown()
 
 
 def in_batches(evaluator: Evaluator, most: int) -> Evaluator:

@@ -67,8 +67,9 @@ def test_it_shares_its_work_among_threads_and_leaves_none_running(monkeypatch):
         return network.evaluator(planes)
 
     monkeypatch.setattr(best, "load_network", lambda *_: network._replace(evaluator=watched))
-    load_agent("best:threads=2,book=none,pacing=false,seconds=1", GO, seed=0).get_move(play("E5"))
-    assert len(workers) > 1
+    agent = load_agent("best:threads=2,book=none,pacing=false,seconds=1", GO, seed=0)
+    agent.get_move(play("E5"))
+    assert 2 <= len(workers) <= 3  # They stay from one batch to the next.
     assert [each for each in workers if each.is_alive()] == [threading.current_thread()]
 
 

@@ -8,7 +8,7 @@ from go_rl import load_game
 from go_rl.agents.networks import load_network
 from go_rl.games.base import PLANE_UNIT
 from go_rl.games.go.planes import LAST_MOVES
-from go_rl.search.evaluator import Evaluation, in_batches, in_random_symmetry, on_threads
+from go_rl.search.evaluator import Evaluation, ThreadedEvaluator, in_batches, in_random_symmetry
 
 GO = load_game()
 
@@ -39,4 +39,4 @@ def test_threads_do_not_change_an_evaluation():
     evaluator, states = load_network("", GO).evaluator, GO.batch(7)
     states.step(np.arange(7))
     planes = states.game.default_encoder.encode(states, states.legal_mask())
-    assert on_threads(evaluator, 3)(planes).pack() == pytest.approx(evaluator(planes).pack(), abs=1e-4)
+    assert ThreadedEvaluator(evaluator, 3)(planes).pack() == pytest.approx(evaluator(planes).pack(), abs=1e-4)
