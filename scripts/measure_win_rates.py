@@ -22,13 +22,15 @@ FIRST_MOVE, LAST_MOVE = 6, 50
 
 def draw_positions(path: Path, most: int, rng: np.random.Generator) -> tuple[list[State], np.ndarray]:
     """States, and float [N] results from 0 to 1 for the player to move."""
-    records = [each for each in go_rl.read_records(path, size=9) if each.result.value is not None]
-    states, results = [], []
-    for index in rng.permutation(len(records)):
-        record, turn = records[index], rng.integers(FIRST_MOVE, LAST_MOVE + 1)
+    records = go_rl.read_records(path, size=9)
+    games = [(each, each.result.value) for each in records if each.result and each.result.value is not None]
+    states: list[State] = []
+    results = []
+    for index in rng.permutation(len(games)):
+        (record, black_value), turn = games[index], rng.integers(FIRST_MOVE, LAST_MOVE + 1)
         if turn < len(record.moves) and not record.setup and len(states) < most:
             states.append(state := [*record.states()][turn])
-            results.append((1 + record.result.value * (1 - 2 * state.to_play)) / 2)
+            results.append((1 + black_value * (1 - 2 * state.to_play)) / 2)
     return states, np.array(results)
 
 

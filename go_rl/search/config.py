@@ -16,7 +16,7 @@ class SearchConfig:
         0.2, "First-play urgency: an unvisited move is valued at its parent's mean utility minus this", 0
     )
     margin_weight: float = setting(0.15, "The share of the utility that is the margin rather than the value", 0, 1)
-    value_weighting: float = setting(0.0, "Above 0, a node's mean counts the visits of its poorer moves for less", 0, 10)
+    value_weighting: float = setting(0.0, "Above 0, poorer moves count for less in a node's mean", 0, 10)
     policy_temperature: float = setting(1.0, "Above 1 it flattens the prior at every node", 0.5, 10)
     prior_temperature: float = setting(1.1, "Above 1 it flattens the root's prior, which varies the games", 0.1, 100)
     candidates: int = setting(6, "Gumbel: how many moves are sampled at the root for sequential halving", 1)
