@@ -3,6 +3,9 @@
 A network learns its margin from close games at one komi, and elsewhere it is far too small. The sum of its ownership
 stays more accurate, so the lead moves over to that as komi or the margin leaves the usual range. It is slow to see that
 a large group is dead, so late in a game playouts decide the points of which they are sure.
+
+Players who are behind take risks, and then lose by more. A network that has learned this from records expects a margin
+well above the lead while the board is unsettled, and the shipped network's margin is scaled down for it.
 """
 
 from collections.abc import Callable
@@ -28,15 +31,19 @@ def lead_correction(network: LoadedNetwork, state: State, ownership: np.ndarray)
     komi, sign = go_batch(state).count(0).komi, 1 - 2 * state.to_play
     if (excess := abs(komi - Go.komi) - _USUAL_KOMI_OFFSET) > 0:
         ownership = network.ownership(replace(state.game, komi=Go.komi).adopt(state))
-    lead = float(ownership.sum()) - komi * sign
-    weight = min(max(excess, abs(lead) - _USUAL_LEAD, 0) / _TRANSITION, 1)
+    weight = min(max(excess, abs(float(ownership.sum()) - komi * sign) - _USUAL_LEAD, 0) / _TRANSITION, 1)
+    scale = 1 - network.margin_inflation * (1 - float(np.mean(ownership**2)))
+    judged_komi = Go.komi if excess > 0 else komi  # The rest of the komi is certain, so it is not scaled.
+    lead = scale * (float(ownership.sum()) - judged_komi * sign) - (komi - judged_komi) * sign
     if weight and np.mean(state.board != 0) >= _LATE_FROM:
         played = sign * judge(state.board.ravel()).ownership[state.to_play].reshape(ownership.shape)
         lead = float(np.where(abs(played) > _SURE, np.sign(played), ownership).sum()) - komi * sign
 
     def correct(analysis: Analysis) -> Analysis:
-        shift = weight * (lead - analysis.lead)
-        moved = [each if each.lead is None else each._replace(lead=each.lead + shift) for each in analysis.candidates]
-        return replace(analysis, candidates=moved, lead=analysis.lead + shift, ownership=ownership)
+        shift = weight * (lead - scale * analysis.lead)
+        moved = [
+            each if each.lead is None else each._replace(lead=scale * each.lead + shift) for each in analysis.candidates
+        ]
+        return replace(analysis, candidates=moved, lead=scale * analysis.lead + shift, ownership=ownership)
 
     return correct

@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX model expects
+_SHIPPED_MARGIN_INFLATION = 0.8  # fitted to the scores of counted games; see checkpoints/README.md
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 
 
@@ -33,6 +34,7 @@ class LoadedNetwork(NamedTuple):
     # The ownership head, which only analysis needs: from planes to float [B, S * S], for the player to move.
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
+    margin_inflation: float = 0.0  # the share of its margin that is no real lead, on a wholly unsettled board
 
     def ownership(self, state: State) -> np.ndarray:
         """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries, or else the count."""
@@ -90,9 +92,12 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.onnx_backend import OnnxEvaluator
 
+    inflation = _SHIPPED_MARGIN_INFLATION if path == SHIPPED else 0.0
     if path == SHIPPED and has_shipped_network(game) and shipped_onnx().exists():
         shipped = OnnxEvaluator(shipped_onnx().read_bytes(), int8=True)
-        return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
+        return LoadedNetwork(
+            shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin_inflation=inflation
+        )
     from go_rl.nets.checkpoint import load_checkpoint
     from go_rl.nets.inference import cpu_evaluator
 
@@ -101,4 +106,4 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     if network.config.user_code:
         _log.info(f"{path} runs on {evaluator.backend}.")
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, inflation)

@@ -64,3 +64,8 @@ def test_the_constants_of_the_search_are_options(name):
 
     assert moves_tried("exploration=0,first_play_reduction=2") == 1
     assert moves_tried("exploration=100,policy_temperature=10") > 25
+
+
+def test_the_shipped_network_values_the_first_move_at_about_twice_the_komi():
+    """Komi is fair, so a first pass gives White the first move and the komi: a lead of 14 or so."""
+    assert 7 < next(load_agent("policy", GO).analyse(play("pass"))).lead < 20
