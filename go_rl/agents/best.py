@@ -23,7 +23,6 @@ from go_rl.games import Game, Go, State
 from go_rl.games.go.endgame import may_resign
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.config import PlayingConstants
-from go_rl.search.evaluator import ThreadedEvaluator
 from go_rl.search.single_tree import SingleTreeSearch
 
 _MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB.
@@ -38,10 +37,8 @@ class BestAgent(PuctAgent):
         threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
-        self._threaded = ThreadedEvaluator(network.evaluator, threads)
-        network = network._replace(evaluator=self._threaded)
-        super().__init__(game, network, _MOST_VISITS, rng, time_manager, constants=options)
-        self._options, self._book, self._threads = options, book, threads
+        super().__init__(game, network, _MOST_VISITS, rng, time_manager, options, threads)
+        self._options, self._book = options, book
         self._last_search: SingleTreeSearch | None = None
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
@@ -66,15 +63,6 @@ class BestAgent(PuctAgent):
     def clear_cache(self) -> None:
         super().clear_cache()
         self._last_search = None
-
-    def _search(
-        self, state: State, visits: int, deadline: float, earlier: SingleTreeSearch | None = None
-    ) -> Iterator[SingleTreeSearch]:
-        steps, earlier = super()._search(state, visits, deadline, earlier), None  # It frees the earlier tree.
-        try:
-            yield from steps
-        finally:
-            self._threaded.end_threads()  # A forked copy of this agent would wait for them forever.
 
     def _search_for_move(self, state: State, time_limit: float | None) -> Iterator[SingleTreeSearch]:
         budget, started = self._time.budget(state, time_limit), time.monotonic()
@@ -122,7 +110,7 @@ class BestOptions(PlayingConstants):
     trust: bool = inherited(PolicyOptions, "trust", False)
     book: str = setting("", "An opening book of your own, or `none`; by default the shipped one, at level 10")
     seconds: float = setting(0.0, f"The most time for a move; {_SECONDS_WITHOUT_CLOCK:g} if there is no clock", 0.001)
-    threads: int = setting(0, "Threads that share each batch of positions; by default the cores, up to 4", 1, 64)
+    threads: int = setting(0, "Threads that search together; by default the cores, up to 4", 1, 64)
     resign: float = setting(0.0, "It resigns below this win rate. From Python, `get_move` then raises", 0, 0.5)
     reuse: bool = setting(True, "Reuse the subtree of the moves that were played")
     pacing: bool = setting(True, "Stop early when the choice is settled, and think longer when it is close")

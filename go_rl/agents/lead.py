@@ -31,10 +31,11 @@ def lead_correction(network: LoadedNetwork, state: State, ownership: np.ndarray)
     komi, sign = go_batch(state).count(0).komi, 1 - 2 * state.to_play
     if (excess := abs(komi - Go.komi) - _USUAL_KOMI_OFFSET) > 0:
         ownership = network.ownership(replace(state.game, komi=Go.komi).adopt(state))
-    weight = min(max(excess, abs(float(ownership.sum()) - komi * sign) - _USUAL_LEAD, 0) / _TRANSITION, 1)
+    area_lead = float(ownership.sum())
+    weight = min(max(excess, abs(area_lead - komi * sign) - _USUAL_LEAD, 0) / _TRANSITION, 1)
     scale = 1 - network.margin_inflation * (1 - float(np.mean(ownership**2)))
     judged_komi = Go.komi if excess > 0 else komi  # The rest of the komi is certain, so it is not scaled.
-    lead = scale * (float(ownership.sum()) - judged_komi * sign) - (komi - judged_komi) * sign
+    lead = scale * (area_lead - judged_komi * sign) - (komi - judged_komi) * sign
     if weight and np.mean(state.board != 0) >= _LATE_FROM:
         played = sign * judge(state.board.ravel()).ownership[state.to_play].reshape(ownership.shape)
         lead = float(np.where(abs(played) > _SURE, np.sign(played), ownership).sum()) - komi * sign

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,17 +21,17 @@ from go_rl.search.cache import CachedEvaluator
 from go_rl.search.config import TUNED, PlayingConstants
 from go_rl.search.evaluator import in_random_symmetry
 from go_rl.search.single_tree import SingleTreeSearch
+from go_rl.search.threads import SearchThreads
 
 MOST_VISITS = 100_000  # A node of 9x9 Go takes about 3 KB.
 _DEFAULT_VISITS = 400
 _MOST_VISITS_PER_SECOND = 50_000  # No network is faster on one core.
 _SNAPSHOT_SECONDS = 0.05
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.005, 0.025  # seconds between the pauses of a search
 
 
 class PuctAgent(TimedAgent):
     """Plays by PUCT search. With 0 visits it plays the move with the highest prior."""
-
-    _threads = 1  # that share each batch
 
     def __init__(
         self,
@@ -40,14 +41,17 @@ class PuctAgent(TimedAgent):
         rng: np.random.Generator,
         time_manager: TimeManager | None = None,
         constants: PlayingConstants = TUNED,
+        threads: int = 1,
     ) -> None:
         super().__init__(time_manager or TimeManager())
         self._visits, self._rng, self._network, self._constants = visits, rng, network, constants
+        self._threads = SearchThreads(threads)
+        evaluator = self._threads.in_parallel(network.evaluator)
         # A network makes different errors in different symmetries, and these partly cancel in the tree.
         self._evaluator = (
-            CachedEvaluator(in_random_symmetry(network.evaluator, game, rng), ignored=network.encoder.history)
+            CachedEvaluator(in_random_symmetry(evaluator, game, rng), ignored=network.encoder.history)
             if visits
-            else CachedEvaluator(network.evaluator)
+            else CachedEvaluator(evaluator)
         )
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
@@ -89,19 +93,31 @@ class PuctAgent(TimedAgent):
     def _search(
         self, state: State, visits: int, deadline: float, earlier: SingleTreeSearch | None = None
     ) -> Iterator[SingleTreeSearch]:
-        """Yields the same search after its root is evaluated and after each batch. It reuses `earlier` if it can."""
+        """Yields the same search after its root is evaluated and at short intervals. It reuses `earlier` if it can."""
         require_unfinished(state)
         # Allocating or copying a tree for more visits than the time allows could take longer than the move may.
         reachable = math.ceil(min(visits, max(0, deadline - time.monotonic()) * _MOST_VISITS_PER_SECOND))
         search = SingleTreeSearch(state, reachable, self._rng, self._network.encoder, self._constants)
-        if not (earlier and search.reuse(earlier)):
-            search.step(self._evaluator)
+        if earlier:
+            search.reuse(earlier)
         earlier = None  # This frees its memory.
-        yield search
-        while not search.finished and time.monotonic() < deadline:
+
+        def step() -> int:
             # A larger batch is evaluated faster, but its leaves are chosen with less knowledge, so batches start small.
-            search.step(self._evaluator, min(8 * self._threads, self._threads + search.visits // 40))
-            yield search
+            return search.step(self._evaluator, min(8, 1 + search.visits // 40))
+
+        def should_pause() -> bool:
+            return search.finished or (search.visits > 0 and time.monotonic() >= pause)
+
+        started = pause = time.monotonic()
+        # The threads end with the search, since a forked copy of this agent would wait for them forever.
+        with ThreadPoolExecutor(self._threads.count) as pool:
+            while True:
+                self._threads.repeat(step, should_pause, pool)
+                yield search
+                if search.finished or (now := time.monotonic()) >= deadline:
+                    return
+                pause = min(deadline, now + min(_SHORTEST_INTERVAL + (now - started) / 8, _LONGEST_INTERVAL))
 
 
 def warm_up_search(game: Game, network: LoadedNetwork, rng: np.random.Generator) -> None:

@@ -34,12 +34,14 @@ class CachedEvaluator:
         _fill_hashes(rows, _factors(planes.shape[1], rows.shape[1] // planes.shape[1], self._ignored), keys)
         slots = (keys >> 32) % len(self._keys)  # Entries that share a factor leave the low bits unmixed.
         missing = np.flatnonzero(self._keys[slots] != keys)
+        packed = self._table.take(slots, 0)  # Other threads may overwrite these slots while the evaluator runs.
         if missing.size == 0:
-            return Evaluation.unpack(self._table.take(slots, 0))
+            return Evaluation.unpack(packed)
         fresh = self._evaluator(planes.take(missing, 0)).pack()
         if self._table.size == 0:
             self._table = np.zeros((len(self._keys), fresh.shape[1]), np.float32)
-        packed = self._table.take(slots, 0)
+        if packed.size == 0:
+            packed = np.empty_like(fresh)
         packed[missing] = self._table[slots[missing]] = fresh
         self._keys[slots[missing]] = keys[missing]
         return Evaluation.unpack(packed)

@@ -1,7 +1,6 @@
 """The evaluator: all that search needs of a network. Each function here wraps one evaluator in another."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -40,35 +39,13 @@ def in_random_symmetry(evaluator: Evaluator, game: Game, rng: np.random.Generato
     return evaluate
 
 
-class ThreadedEvaluator:
-    """Splits each batch among threads, which wait between batches until `end_threads`."""
-
-    def __init__(self, evaluator: Evaluator, threads: int) -> None:
-        self._evaluator, self._threads, self._pool = evaluator, threads, ThreadPoolExecutor(threads)
-
-    def __call__(self, planes: np.ndarray) -> Evaluation:
-        if (parts := min(self._threads, len(planes))) < 2:
-            return self._evaluator(planes)
-        first, *others = np.array_split(planes, parts)
-        evaluations = self._pool.map(self._evaluator, others)
-        return _join([self._evaluator(first), *evaluations])
-
-    def end_threads(self) -> None:
-        """The next batch starts new ones."""
-        used, self._pool = self._pool, ThreadPoolExecutor(self._threads)
-        used.shutdown()
-
-
 def in_batches(evaluator: Evaluator, most: int) -> Evaluator:
     """Splits a batch of more than `most` positions into several."""
 
     def evaluate(planes: np.ndarray) -> Evaluation:
         if len(planes) <= most:
             return evaluator(planes)
-        return _join([evaluator(planes[first : first + most]) for first in range(0, len(planes), most)])
+        parts = [evaluator(planes[first : first + most]) for first in range(0, len(planes), most)]
+        return Evaluation(*map(np.concatenate, zip(*parts, strict=True)))
 
     return evaluate
-
-
-def _join(parts: list[Evaluation]) -> Evaluation:
-    return Evaluation(*map(np.concatenate, zip(*parts, strict=True)))

@@ -41,9 +41,9 @@ class SingleTreeSearch:
     def finished(self) -> bool:
         return bool(self._search.finished()[0])
 
-    def step(self, evaluator: Evaluator, leaves: int = 1) -> None:
-        """Evaluate up to this many new leaves in one batch. The first step evaluates the root."""
-        self._search.step(evaluator, leaves)
+    def step(self, evaluator: Evaluator, leaves: int = 1) -> int:
+        """Evaluate up to this many new leaves in one batch, and return how many. The first step evaluates the root."""
+        return self._search.step(evaluator, leaves)
 
     def best_move(self) -> tuple[int, float]:
         """The action to play, and its value for the player to move."""

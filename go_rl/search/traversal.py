@@ -26,7 +26,7 @@ def select_leaves(forest: Forest, constants: SelectionConstants, leaves_each: in
     """
     count, nodes_each = 0, len(forest.visits) // len(forest.sizes)
     for tree in range(len(forest.sizes)):
-        root = tree * nodes_each
+        root, first = tree * nodes_each, count
         if forest.sizes[tree] == 0:
             _add_leaf(forest, root, NONE)
             selected[0, count], selected[1, count], selected[2, count] = root, root, NONE
@@ -36,7 +36,7 @@ def select_leaves(forest: Forest, constants: SelectionConstants, leaves_each: in
         if constants.candidates and 0 < forest.visits[root] <= budget:
             round_visits, most_leaves = sequential_halving_round(forest, tree, root, constants)
             budget = min(budget, forest.visits[root] - 1 + most_leaves)
-        while forest.in_flight[root] < most_leaves and forest.visits[root] + forest.in_flight[root] <= budget:
+        while count - first < most_leaves and forest.visits[root] + forest.in_flight[root] <= budget:
             node, action = _descend(forest, tree, root, round_visits, constants)
             if forest.visits[node] == 0:
                 break  # This node is still waiting for its own evaluation.

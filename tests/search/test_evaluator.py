@@ -1,16 +1,12 @@
 """The wrappers of an evaluator."""
 
 import numpy as np
-import pytest
 from helpers import play
 
 from go_rl import load_game
-from go_rl.agents.networks import load_network
 from go_rl.games.base import PLANE_UNIT
 from go_rl.games.go.planes import LAST_MOVES
-from go_rl.search.evaluator import Evaluation, ThreadedEvaluator, in_batches, in_random_symmetry
-
-GO = load_game()
+from go_rl.search.evaluator import Evaluation, in_batches, in_random_symmetry
 
 
 def test_a_random_symmetry_is_undone(rng):
@@ -33,10 +29,3 @@ def test_a_large_batch_is_evaluated_in_parts():
 
     assert in_batches(evaluate, 3)(planes).values.tolist() == list(range(7))
     assert sizes == [3, 3, 1]
-
-
-def test_threads_do_not_change_an_evaluation():
-    evaluator, states = load_network("", GO).evaluator, GO.batch(7)
-    states.step(np.arange(7))
-    planes = states.game.default_encoder.encode(states, states.legal_mask())
-    assert ThreadedEvaluator(evaluator, 3)(planes).pack() == pytest.approx(evaluator(planes).pack(), abs=1e-4)
