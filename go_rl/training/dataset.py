@@ -40,9 +40,9 @@ class Dataset:
         games = np.searchsorted(self._first_position.rows, indices, side="right") - 1
         return games, indices - self._first_position[games]
 
-    def openings(self, count: int, rng: np.random.Generator) -> list[Record]:
-        """For each of `count` random positions, the moves that lead to it."""
-        return self._games.beginnings(*self.locate(rng.integers(len(self), size=count)))
+    def openings(self, indices: np.ndarray) -> list[Record]:
+        """For each of int [B] positions, the moves that lead to it."""
+        return self._games.beginnings(*self.locate(indices))
 
     def samples(self, indices: np.ndarray) -> Samples:
         """The positions at int [B] indices, from 0 to len(self)."""

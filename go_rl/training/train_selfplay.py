@@ -16,6 +16,8 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.processes import thread_count
+from go_rl.games import Game
+from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.training import distributed
 from go_rl.training.actor import Update, weights_of
 from go_rl.training.actor_pool import ROUND_SECONDS, ActorPool, InProcessActor, local_hosts
@@ -26,6 +28,7 @@ from go_rl.training.growth import Growth
 from go_rl.training.learner import Learner
 from go_rl.training.loader import Mixture, Positions, load_batches
 from go_rl.training.plan import Plan, Request, plan_run
+from go_rl.training.recorded_starts import recorded_starts
 from go_rl.training.replay_buffer import ReplayBuffer
 from go_rl.training.run_folder import ARCHIVE_KEY, ELO_KEY, GameArchive, open_run_folder
 from go_rl.training.schedule import Schedule, training_clock
@@ -34,8 +37,6 @@ from go_rl.training.session import is_finished, training_session
 from go_rl.training.training_records import TrainingRecords
 
 _log = logging.getLogger(__name__)
-
-_OPENINGS = 512  # from the records, with each set of weights
 
 
 def train_selfplay(
@@ -94,6 +95,13 @@ def train_selfplay(
             indices[from_games() :] = -1 - rng.integers(len(dataset), size=len(indices) - from_games())
             return Mixture(window, dataset), indices
 
+        def update_for(board: Game) -> Update:
+            averaged, share = learner.checked_network(), config.selfplay.misjudged_share
+            if dataset is None or board != game:
+                return Update(plan.config, weights_of(averaged), ())
+            openings = recorded_starts(dataset, TorchEvaluator(averaged), share, openings_rng)
+            return Update(plan.config, weights_of(averaged), openings)
+
         with (
             _start_actors(plan, learner, actors, ray) as pool,
             training_session(folder, plan, schedule, learner, save) as metrics,
@@ -104,8 +112,7 @@ def train_selfplay(
                 size = board_size(game, config.selfplay, schedule.progress, plan.minutes)
                 board = game.resized(max(size, replay.largest_size))  # Extending a run must not shrink its board.
                 if pool.wants_weights(schedule) or board != pool.game:
-                    openings = dataset.openings(_OPENINGS, openings_rng) if dataset and board == game else ()
-                    pool.publish(board, Update(plan.config, weights_of(learner.checked_network()), openings))
+                    pool.publish(board, update_for(board))
 
                 # Take in the games that have ended.
                 played = pool.collect(wait_seconds=0 if steps_allowed() else ROUND_SECONDS)

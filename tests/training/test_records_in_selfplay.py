@@ -5,7 +5,10 @@ import pytest
 from run_helpers import TINY, same_weights, state_of
 
 import go_rl as library
+from go_rl.search.evaluator import Evaluation
+from go_rl.training.dataset import Dataset
 from go_rl.training.learner import Learner
+from go_rl.training.recorded_starts import recorded_starts
 
 # Only these games have setup stones, this komi and a draw.
 GAMES = "(;SZ[5]KM[-20]AB[aa][ee]RE[0];W[cc];B[bb];W[dd];W[db];B[bd])"
@@ -33,6 +36,7 @@ def test_each_batch_has_its_share_of_the_records(go_rl, records, tmp_path, monke
 
 def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
     settings = {"device": "cpu", "steps": 30, "network.channels": 8, "selfplay.recorded_start_share": 0.5}
+    settings["selfplay.misjudged_share"] = 0.25
     for run in ("one", "two"):
         library.train_selfplay(tmp_path / run, settings=settings, actors=0, data=records)
     assert same_weights(tmp_path / "one", tmp_path / "two")
@@ -42,6 +46,20 @@ def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
     assert {(game.komi, game.setup) for game in continued} == {(-20, recorded.setup)}
     assert any(game.moves[:4].tolist() == recorded.moves[:4].tolist() for game in continued)
     assert all([*game.states()][-1].score == game.score for game in continued)
+
+
+@pytest.mark.parametrize(("share", "least", "most"), [(0, 0.1, 0.25), (0.5, 0.5, 0.65), (1, 1, 1)])
+def test_games_start_where_the_network_names_the_wrong_winner(share, least, most, tmp_path, rng):
+    results = {1: "B+R", 2: "W+R", 3: "?"}  # by komi
+    (tmp_path / "games.sgf").write_text("".join(f"(;SZ[5]KM[{k}]RE[{r}];B[cc];W[bb])" for k, r in results.items()))
+    game = library.load_game("go:size=5")
+    dataset = Dataset(game, game.default_encoder, library.read_records(tmp_path / "games.sgf"))
+
+    def favours_black_at_first(planes):
+        return Evaluation.unpack((~planes[:, 1:9].any(axis=(1, 2, 3)))[:, None].repeat(28, axis=1).astype(np.float32))
+
+    starts = recorded_starts(dataset, favours_black_at_first, share, rng)
+    assert least <= np.mean([(each.komi, len(each.moves)) == (2, 0) for each in starts]) <= most
 
 
 def test_records_are_for_go(go_rl, records, tmp_path):
