@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX model expects
-_SHIPPED_MARGIN_INFLATION = 0.8  # fitted to the scores of counted games; see checkpoints/README.md
+_SHIPPED_MARGIN_INFLATION = 0.6  # a compromise between close and uneven games; see checkpoints/README.md
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 
 
