@@ -108,7 +108,9 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
         try:
             head, second = nodes.add_node(num_cpus=1, include_dashboard=False), nodes.add_node(num_cpus=1)
             assert {head.node_ip_address, second.node_ip_address} == {"127.0.0.1"}
-            code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", *TICTACTOE, "--ray", nodes.address)
+            # This run does not repeat exactly, so it gets twice the steps that are usually enough.
+            options = [*TICTACTOE, "--set", "steps=1800", "--ray", nodes.address]
+            code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", *options)
         finally:
             nodes.shutdown()
     assert (code, "is replaced" in errors) == (0, True), errors
