@@ -1,7 +1,7 @@
 """Tree parallelisation (Chaslot et al., 2008): several threads grow one tree, each with its own batch of leaves.
 
-They take turns with the tree and the cache, and only the network runs in several at once. No thread waits for another's
-batch, so every core stays busy.
+They take turns with the tree and the cache, and only the network runs in several at once. A thread waits for another's
+batch only when its best line ends there, or when the search pauses.
 """
 
 import threading
