@@ -18,6 +18,9 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--data", type=Path, nargs="+", action="extend", required=True, metavar="PATH", help=arguments.RECORDS_HELP
     )
+    parser.add_argument(
+        "--size", type=int, choices=range(2, 20), metavar="N", help="the games' board size (default: the network's)"
+    )
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1 or mps (default: a usable GPU, or the CPU)")
     arguments.add_trust(parser)
     arguments.add_json(parser)
@@ -47,7 +50,7 @@ def add_commands(commands: arguments.Commands) -> None:
     arguments.add_json(parser)
 
     add = arguments.add_command(data, "download", download_data).add_argument
-    add("source", metavar="SOURCE", help="pro9, cgos (2015-11 to 2018-03), cgos:2018-04 or cgos:2018-01..2018-04")
+    add("source", metavar="SOURCE", help="pro9, pro19, cgos (up to 2018-03), cgos:2018-04 or cgos:2018-01..2018-04")
     add("--to", type=Path, default=Path("downloads"), metavar="DIR", help="(default: downloads)")
     add("--mirror", metavar="URL", help="a folder on another server that holds the same files")
     add("--timeout", type=arguments.positive, default=30, metavar="S", help="seconds to wait for data (default: 30)")
@@ -74,7 +77,7 @@ def book(options: Namespace) -> None:
 
 
 def download_data(options: Namespace) -> None:
-    """Fetch public collections of 9x9 games."""
+    """Fetch public collections of games."""
     from go_rl.records.download import download
 
     download(options.source, options.to, options.mirror, options.timeout)
@@ -84,7 +87,7 @@ def evaluate(options: Namespace) -> None:
     """Measure how well a network predicts the moves and winners of records."""
     from go_rl.training import accuracy
 
-    result = accuracy.evaluate(options.checkpoint, options.data, options.trust, options.device)
+    result = accuracy.evaluate(options.checkpoint, options.data, options.trust, options.device, options.size)
     print(json.dumps(result._asdict()) if options.json else result)
 
 

@@ -59,6 +59,7 @@ def save_checkpoint(network: Network, path: Path, **progress: float) -> None:
         "game": str(network.game),
         "network": dataclasses.asdict(network.config),
         "weights": {name: tensor.cpu() for name, tensor in network.module.state_dict().items()},
+        "mixed_sizes": network.mixed_sizes,
         "progress": progress,
     }
     save_file(path, "checkpoint", VERSION, content)
@@ -94,7 +95,8 @@ def restore_network(
         network = Network(trained_for, config)
     try:
         network.module.load_state_dict(content["weights"])
-    except (TypeError, AttributeError, RuntimeError) as error:
+        network.mixed_sizes = [int(size) for size in content.get("mixed_sizes", [])]
+    except (TypeError, ValueError, AttributeError, RuntimeError) as error:
         if config.user_code:
             raise InputError(
                 f"the weights in {path} do not fit {config.architecture}: has that code changed?"
@@ -114,7 +116,7 @@ def trusted_config(config: NetworkConfig, owner: Path, trust: bool, named: Colle
 
 
 def fit_to_game(network: Network, game: Game, path: Path) -> Network:
-    """The checkpoint's network for a game of the same kind. On another board size, it gives a notice."""
+    """The checkpoint's network for a game of the same kind. On a board that it never learned, it gives a notice."""
     made, asked = (f"{each.size}x{each.size} {each.kind}" for each in (network.game, game))
     if game.kind != network.game.kind:
         raise InputError(f"{path} was made for {made}, not for {asked}")
@@ -124,6 +126,6 @@ def fit_to_game(network: Network, game: Game, path: Path) -> Network:
         fitted = network.adapted(game)
     except InputError as error:
         raise InputError(f"{path} was made for {made}, not for {asked}: {error}") from error
-    if made != asked:
+    if made != asked and game.size not in network.mixed_sizes:
         _log.warning(f"{path} was trained on {made}, and may be much weaker on {asked}.")
     return fitted

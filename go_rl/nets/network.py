@@ -63,6 +63,7 @@ class Network:
         self.game, self.config, self.encoder = game, config, load_encoder(config.encoder, game)
         # Only for ours do we know that reduced precision and CUDA graphs are safe.
         self.is_built_in = not is_user_code(config.architecture)
+        self.mixed_sizes: list[int] = []  # the boards that it learns or has learned beside its game's own
         self.module = self._build().eval()
         outputs = self.try_out(game)
         self.heads = tuple(head for head in HEADS if head in outputs and (config.policy or head != "policy"))
@@ -116,6 +117,12 @@ class Network:
         twin = copy.copy(self)
         twin.module = copy.deepcopy(self.module).to(device)
         return twin
+
+    def on_board(self, game: Game) -> Self:
+        """A view that shares this module, for a board that it `trains_on`."""
+        view = copy.copy(self)
+        view.game = game
+        return view
 
     def is_finite(self) -> bool:
         """A user's buffers may be infinite on purpose, as attention masks are."""

@@ -62,8 +62,8 @@ class Collection:
     def commonest_size(self) -> int:
         return int(np.bincount(self.table.games["size"]).argmax())
 
-    def choose(self, size: int, filters: Filters | None = None) -> np.ndarray:
-        """The table's rows for one board size. Filters also remove duplicate games. Logs what was skipped."""
+    def choose(self, size: int, filters: Filters | None = None, also: Sequence[int] = ()) -> np.ndarray:
+        """The table's rows for a board size, and `also` for others. Filters remove duplicates too. Logs the skips."""
         games, skips = self.table.games, Skips(self.table.skips)
         kept = np.ones(len(games), np.bool_)
 
@@ -72,16 +72,20 @@ class Collection:
                 skips.add(reason, len(rows), self.table.sources[rows[0]])
                 kept[rows] = False
 
-        skip(f"the board is not {size}x{size}", games["size"] != size)
+        sizes = [size, *also]
+        skip(f"the board is not {' or '.join(f'{each}x{each}' for each in sizes)}", ~np.isin(games["size"], sizes))
         if filters:
             for reason, mask in filters.exclusions(games):
                 skip(reason, mask)
             repeats = kept.copy()
             repeats[np.flatnonzero(kept)[np.unique(games["fingerprint"][kept], return_index=True)[1]]] = False
             skip("it repeats another game", repeats)
-        if not kept.any():
+        counts = {each: int((games["size"][kept] == each).sum()) for each in sizes}
+        if not counts[size]:
+            skip(f"the board is not {size}x{size}", kept)
             raise self._nothing_usable(skips)
-        _log.info("\n  ".join([f"Read {kept.sum():,} games of {size}x{size}.", *skips.lines()]))
+        read = " and ".join(f"{count:,} games of {each}x{each}" for each, count in counts.items())
+        _log.info("\n  ".join([f"Read {read}.", *skips.lines()]))
         return np.flatnonzero(kept)
 
     def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:

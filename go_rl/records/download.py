@@ -1,4 +1,4 @@
-"""Fetching the public collections of 9x9 games."""
+"""Fetching the public collections of games."""
 
 import http.client
 import io
@@ -30,17 +30,18 @@ CGOS = Site(
 )
 CWI = Site("http://homepages.cwi.nl/~aeb/go/games", "Professional games from Andries Brouwer's collection at CWI.")
 
+_PROFESSIONAL = {"pro9": "9x9.tgz", "pro19": "games.tgz"}
 _FIRST_MONTH, _LAST_DEFAULT_MONTH = "2015-11", "2018-03"
 _MONTH = r"(20\d\d)[-_](0[1-9]|1[0-2])"
 
 
 def find_source(source: str) -> tuple[Site, list[str]]:
-    """The site and the file names for `pro9`, `cgos`, `cgos:2018-04` or `cgos:2018-01..2018-04`."""
-    if source == "pro9":
-        return CWI, ["9x9.tgz"]
+    """The site and the file names for `pro9`, `pro19`, `cgos`, `cgos:2018-04` or `cgos:2018-01..2018-04`."""
+    if source in _PROFESSIONAL:
+        return CWI, [_PROFESSIONAL[source]]
     named = f"cgos:{_FIRST_MONTH}..{_LAST_DEFAULT_MONTH}" if source == "cgos" else source
     if not re.fullmatch(rf"cgos:{_MONTH}(\.\.{_MONTH})?", named):
-        raise InputError(f"unknown source {source!r}: choose pro9, cgos, cgos:2018-04 or cgos:2018-01..2018-04")
+        raise InputError(f"unknown source {source!r}: choose pro9, pro19, cgos, cgos:2018-04 or cgos:2018-01..2018-04")
     months = [12 * int(year) + int(month) - 1 for year, month in re.findall(_MONTH, f"{_FIRST_MONTH} {named}")]
     if months != sorted(months):
         raise InputError(f"the months of {source!r} must be in order, and from {_FIRST_MONTH} on")

@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from go_rl.games import require_go
-from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
 from go_rl.nets.hardware import find_device
 from go_rl.nets.network import Network
 from go_rl.nets.torch_backend import TorchEvaluator
@@ -80,12 +80,13 @@ def measure(network: Network, dataset: Dataset, indices: np.ndarray, progress_ba
     )
 
 
-def evaluate(checkpoint: Path, data: list[Path], trust: bool = False, device: str = "auto") -> Accuracy:
-    """Over every position of the usable games, in float32."""
-    network = load_checkpoint(checkpoint, trust=trust).copy(find_device(device))
-    game, collection = (
-        require_go(network.game, f"records are games of Go, so {checkpoint} must be for Go"),
-        Collection(data),
-    )
-    dataset = Dataset(game, network.encoder, collection.table.records(collection.choose(game.size)))
+def evaluate(
+    checkpoint: Path, data: list[Path], trust: bool = False, device: str = "auto", size: int | None = None
+) -> Accuracy:
+    """Over every position of the usable games of one board size, by default the network's own, in float32."""
+    network = load_checkpoint(checkpoint, trust=trust)
+    game = require_go(network.game, f"records are games of Go, so {checkpoint} must be for Go")
+    network = fit_to_game(network, game.resized(size or game.size), checkpoint).copy(find_device(device))
+    collection = Collection(data)
+    dataset = Dataset(network.game, network.encoder, collection.table.records(collection.choose(network.game.size)))
     return measure(network, dataset, np.arange(len(dataset)), progress_bar=True)

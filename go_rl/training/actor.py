@@ -22,15 +22,17 @@ from go_rl.training.config import Config
 from go_rl.training.selfplay import SelfPlay
 
 Weights = dict[str, np.ndarray]
+Models = dict[int, OnnxModel]  # by board size
 
 
 class Update(NamedTuple):
     """What the learner sends to actors. Within a session, the config changes only as `Growth` changes it."""
 
     config: Config
-    weights: Weights | OnnxModel  # The model is what another actor has made of the weights.
+    weights: Weights
     openings: Sequence[Record] = ()  # the beginnings of recorded games, from which some games go on
     portable: bool = False  # Must a model of the weights run on other machines too?
+    models: Models = {}  # what another actor has made of the weights
 
 
 class SelfPlayBatch(NamedTuple):
@@ -39,7 +41,7 @@ class SelfPlayBatch(NamedTuple):
     records: list[Record]
     evaluations: int  # by the network, not counting cache hits
     backends: frozenset[str] = frozenset()  # on which the network ran
-    model: OnnxModel | None = None  # if the actor has just made one
+    models: Models = {}  # those that the actor has just made
 
 
 def merge(batches: list[SelfPlayBatch]) -> SelfPlayBatch:
@@ -76,7 +78,7 @@ class _SearchThread:
 
 
 class Actor:
-    """One self-play loop for each thread, all on one network. Unfinished games carry on between calls.
+    """Plays on the game's board, and on each that the config mixes in. Unfinished games carry on between calls.
 
     Only a `timed` actor lets a measurement of speed choose its back end.
     """
@@ -84,19 +86,43 @@ class Actor:
     def __init__(self, game: Game, seed: np.random.SeedSequence, timed: bool = True) -> None:
         keep_freed_memory()
         self._game, self._seed, self._timed = game, seed, timed
-        self._config: Config | None = None
+        self._boards: dict[int, _Board] = {}
 
     def play(self, update: Update | None, seconds: float) -> SelfPlayBatch:
         """Play for about this long, or with 0 seconds for one call of `SelfPlay.play`. The first needs an update."""
-        model = self._take_in(update) if update else None
+        models = {}
+        if update:
+            self._shares = update.config.size_shares(self._game)
+            for size in self._shares:
+                if size not in self._boards:
+                    self._boards[size] = _Board(self._game.resized(size), self._seed, self._timed)
+                if model := self._boards[size].take_in(update):
+                    models[size] = model
+        furthest_behind = min(self._shares, key=lambda size: self._boards[size].searches / self._shares[size])
+        return self._boards[furthest_behind].play(seconds)._replace(models=models)
+
+
+class _Board:
+    """Self-play on one board size: a loop for each thread, all on one network."""
+
+    def __init__(self, game: Game, seed: np.random.SeedSequence, timed: bool) -> None:
+        self._game, self._seed, self._timed = game, seed, timed
+        self._config: Config | None = None
+
+    @property
+    def searches(self) -> int:
+        return sum(thread.loop.full_searches for thread in self._threads)
+
+    def play(self, seconds: float) -> SelfPlayBatch:
         deadline = time.monotonic() + seconds
         each = self._pool.map if len(self._threads) > 1 else map  # A debugger can follow a single thread.
         played = merge(list(each(lambda thread: thread.play(deadline), self._threads)))
-        return played._replace(backends=frozenset([self._inference.backend]), model=model)
+        return played._replace(backends=frozenset([self._inference.backend]))
 
-    def _take_in(self, update: Update) -> OnnxModel | None:
+    def take_in(self, update: Update) -> OnnxModel | None:
         """Returns the model, if it has made one."""
-        (config, weights, openings, portable), old = update, self._config
+        (config, weights, openings, portable, models), old = update, self._config
+        openings = [each for each in openings if each.size == self._game.size]
         self._config, selfplay = config, config.selfplay
         if old is None or old.network != config.network:
             with torch.random.fork_rng(devices=[]):  # Its random weights are replaced before it plays.
@@ -109,8 +135,8 @@ class Actor:
             self._threads, self._pool = list(map(_SearchThread, loops)), ThreadPoolExecutor(selfplay.threads)
 
         model, recent = None, self._threads[0].recent_planes
-        if isinstance(weights, OnnxModel):
-            self._inference.load_model(weights)
+        if self._game.size in models:
+            self._inference.load_model(models[self._game.size])
         else:
             tensors = {name: torch.tensor(array) for name, array in weights.items()}
             model = self._inference.load(tensors, np.stack(recent) if len(recent) == SAMPLE_COUNT else None, portable)

@@ -133,8 +133,9 @@ class ActorPool:
         self.game: Game | None = None
 
     def wants_weights(self, schedule: Schedule) -> bool:
-        """Quantising new weights costs a CPU actor 0.3 seconds, so they come less often as learning slows."""
-        every = min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
+        """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows."""
+        area = max(1, self.game.size**2 / 81) if self.game else 1
+        every = area * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
         return self._converter is None and schedule.due("publish", every)
 
     def publish(self, game: Game, update: Update) -> None:
@@ -184,7 +185,7 @@ class ActorPool:
             if future is self._conversion:
                 self._converter = self._conversion = None
                 others = [each for each in self._actors if each is not actor]
-                self._send(self._update._replace(weights=batch.model or self._update.weights), others)
+                self._send(self._update._replace(models=batch.models), others)
             actor.answered, actor.failures = True, 0 if batch.records else actor.failures
             yield batch
         # This also bounds staleness: a round starts with the newest weights, and fails once they are this old.

@@ -1,12 +1,14 @@
 """Every setting of a run, and the defaults that follow the game, the hardware and the time."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import torch
 
+from go_rl.common.errors import InputError
 from go_rl.common.processes import core_count
 from go_rl.common.settings import override, setting
 from go_rl.games import Game
@@ -60,11 +62,30 @@ class Config:
     device: str = setting("auto", "`cpu`, `cuda`, `cuda:1` or `mps`. `auto` takes a CUDA GPU if a usable one is there")
     steps: int = setting(0, "If above 0, the run lasts this many learner steps instead of `--minutes`", 0)
     validation_share: float = setting(0.02, "The share of the games in `--data` that is held out", 0, 0.5)
+    mixed_sizes: str = setting("", "Go: smaller boards that the network learns beside the game's own, such as `9,13`")
+    mixed_share: float = setting(0.3, "The share of the samples that those boards divide equally", 0.01, 0.9)
     data: Filters = field(default_factory=Filters)
     network: NetworkConfig = field(default_factory=NetworkConfig)
     learner: LearnerConfig = field(default_factory=LearnerConfig)
     search: SearchConfig = field(default_factory=SearchConfig)
     selfplay: SelfPlayConfig = field(default_factory=SelfPlayConfig)
+
+    def listed_sizes(self) -> list[int]:
+        """Those of `mixed_sizes`, which may also be a TOML array. Raises InputError if it is no list of sizes."""
+        words = re.findall(r"[^\s,]+", self.mixed_sizes.strip("[]()"))
+        if not all(re.fullmatch(r"[2-9]|1[0-8]", word) for word in words):
+            raise InputError(f"mixed_sizes must list board sizes from 2 to 18, such as 9,13, not {self.mixed_sizes!r}")
+        return sorted(set(map(int, words)))
+
+    def mixed_shares(self, board: Game) -> dict[int, float]:
+        """Each mixed size's share of the samples while the run is on this board, which gets the rest."""
+        sizes = self.listed_sizes()
+        return {size: self.mixed_share / len(sizes) for size in sizes if size < board.size}
+
+    def size_shares(self, board: Game) -> dict[int, float]:
+        """`mixed_shares`, after the board's own."""
+        mixed = self.mixed_shares(board)
+        return {board.size: 1 - sum(mixed.values()), **mixed}
 
 
 def device_of(settings: Mapping[str, Any]) -> torch.device:

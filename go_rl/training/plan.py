@@ -13,7 +13,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.plugins import absolute_name
 from go_rl.common.processes import core_count
 from go_rl.common.settings import LARGEST, as_table, override
-from go_rl.games import Game, stored_game
+from go_rl.games import Game, require_go, stored_game
 from go_rl.nets.checkpoint import fit_to_game, read_checkpoint, restore_network, trusted_config
 from go_rl.nets.losses import check_training
 from go_rl.nets.network import Network
@@ -42,7 +42,7 @@ class Request:
     trust: bool = False  # to run the code that the saved run or `init` names
 
     def __post_init__(self) -> None:
-        override(Config(), self.settings)  # A misspelt key is reported before any slow work.
+        override(Config(), self.settings).listed_sizes()  # A bad key or value is reported before any slow work.
         if self.minutes is not None and not 0 < self.minutes <= LARGEST:
             raise InputError(f"minutes must be above 0 and at most {LARGEST:g}, not {self.minutes}")
         if self.seed is not None and not 0 <= self.seed <= _LARGEST_SEED:
@@ -108,6 +108,7 @@ def plan_run(
         network = Network(plan.game, plan.config.network)
     else:
         plan, network = _start(request, kind, origin, default_game)
+    _check_mixed_sizes(plan, network)
     if plan.config.network.user_code:
         check_training(network)
         if kind == "self-play":
@@ -181,6 +182,15 @@ def _resume(request: Request, origin: dict[str, Any], saved: Mapping[str, Any]) 
     for key, old, new in changes:
         _log.info(f"{key} changes from {old} to {new}.")
     return plan
+
+
+def _check_mixed_sizes(plan: Plan, network: Network) -> None:
+    for size in plan.config.listed_sizes():
+        game = require_go(plan.game, "mixed_sizes is for Go")
+        if size >= game.size:
+            raise InputError(f"mixed_sizes must be below the game's size of {game.size}: name the largest with --game")
+        if not network.trains_on(game.resized(size)):
+            raise InputError(f"mixed_sizes has {size}, but {plan.config.network} does not work on {size}x{size}")
 
 
 def _without_impossible_boards(plan: Plan, network: Network) -> Plan:

@@ -1,6 +1,7 @@
 """The replay buffer: self-play's newest positions with their search targets, on each board size that was played."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -87,14 +88,15 @@ class ReplayBuffer:
     def largest_size(self) -> int:
         return max(self._windows, default=0)
 
-    def add(self, records: Sequence[Record]) -> None:
-        """Boards only grow during a run, so the smaller boards' positions are the oldest, and are dropped first."""
+    def add(self, records: Sequence[Record], mixed_shares: Mapping[int, float] = {}) -> None:
+        """Each mixed-in size keeps its share of the room. Of the other boards, the smaller are older, and go first."""
         for size in {record.size for record in records}:
             self._window(size).add([record for record in records if record.size == size])
         config = self._config
-        room = min(config.window_maximum, config.window_minimum + int(config.window_share * self.positions_added))
-        for size in sorted(self._windows, reverse=True):
-            self._windows[size].keep_newest(room)
+        capacity = config.window_minimum + int(config.window_share * self.positions_added)
+        room = capacity = min(capacity, config.window_maximum)
+        for size in sorted(self._windows, key=lambda size: (size in mixed_shares, size), reverse=True):
+            self._windows[size].keep_newest(min(room, math.ceil(capacity * mixed_shares.get(size, 1))))
             room -= len(self._windows[size])
 
     def sample(self, count: int, rng: np.random.Generator) -> tuple[ReplayWindow, np.ndarray]:

@@ -136,6 +136,7 @@ class SelfPlay:
         self._komis: list[float | None] = [None] * config.games
         self._setups: list[tuple[Move, ...]] = [()] * config.games
         self._initial = game.initial_state()
+        self.full_searches = 0  # Each gives a position to learn from.
 
         slots, states = np.arange(config.games), game.batch(config.games)
         for slot in range(config.games):
@@ -217,6 +218,7 @@ class SelfPlay:
         decided = np.abs(recent.mean(axis=1)) > config.decided_value
         full = ~decided | (self._rng.random(len(slots)) < config.decided_share)
         self._fully_searched[slots, turns] = full
+        self.full_searches += int(full.sum())
         return np.where(full, self._search.config.simulations, config.quick_simulations)
 
     def _record(self, slot: int, result: Result) -> Record:

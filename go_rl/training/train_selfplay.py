@@ -58,7 +58,7 @@ def train_selfplay(
         (openings_rng,) = rng.spawn(1)  # Ranks publish at different times, but must draw the same batches.
         archive = GameArchive(folder.path, game, config.selfplay.games_megabytes)
         elo = EloRater(game, learner.device, seed=(plan.seed, plan.session))
-        growth = Growth(plan.free)
+        growth, learner.mixed_sizes = Growth(plan.free), config.listed_sizes()
         # What is saved with the run, by its key in state.pt:
         parts: dict[str, Any] = {"learner": learner, "replay": replay, "growth": growth}
         parts |= {ARCHIVE_KEY: archive, ELO_KEY: elo}
@@ -70,7 +70,7 @@ def train_selfplay(
             if is_finished(folder, plan, schedule):
                 return
 
-        dataset = records.datasets(plan, network.encoder)[0] if data else None
+        datasets = records.datasets(plan, network.encoder)[0] if data else {}
         record_share = config.selfplay.record_share if data else 0
 
         def from_games() -> int:
@@ -90,16 +90,16 @@ def train_selfplay(
 
         def pick() -> tuple[Positions, np.ndarray]:
             window, indices = replay.sample(learner.config.batch_size, rng)
-            if dataset is None or window.game.size != game.size:
+            if (dataset := datasets.get(window.game.size)) is None:
                 return window, indices
             indices[from_games() :] = -1 - rng.integers(len(dataset), size=len(indices) - from_games())
             return Mixture(window, dataset), indices
 
         def update_for(board: Game) -> Update:
-            averaged, share = learner.checked_network(), config.selfplay.misjudged_share
-            if dataset is None or board != game:
-                return Update(plan.config, weights_of(averaged), ())
-            openings = recorded_starts(dataset, TorchEvaluator(averaged), share, openings_rng)
+            averaged, share, openings = learner.checked_network(), config.selfplay.misjudged_share, []
+            for dataset in (datasets[size] for size in config.size_shares(board) if size in datasets):
+                evaluator = TorchEvaluator(averaged.on_board(dataset.game))
+                openings += recorded_starts(dataset, evaluator, share, openings_rng)
             return Update(plan.config, weights_of(averaged), openings)
 
         with (
@@ -113,10 +113,11 @@ def train_selfplay(
                 board = game.resized(max(size, replay.largest_size))  # Extending a run must not shrink its board.
                 if pool.wants_weights(schedule) or board != pool.game:
                     pool.publish(board, update_for(board))
+                    learner.mixed_sizes = list(config.mixed_shares(board))
 
                 # Take in the games that have ended.
                 played = pool.collect(wait_seconds=0 if steps_allowed() else ROUND_SECONDS)
-                replay.add(played.records)
+                replay.add(played.records, config.mixed_shares(board))
                 archive.add(played.records)
                 metrics.count_games(played)
 

@@ -1,6 +1,8 @@
 """The supervised training loop: learn the moves and the winners of recorded games."""
 
+import itertools
 import logging
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,7 @@ from go_rl.training.elo import EloRater
 from go_rl.training.learner import Learner
 from go_rl.training.loader import load_batches, shuffled_indices
 from go_rl.training.metrics import Metrics
-from go_rl.training.plan import Request, plan_run
+from go_rl.training.plan import Plan, Request, plan_run
 from go_rl.training.run_folder import ELO_KEY, open_run_folder
 from go_rl.training.schedule import Schedule, training_clock
 from go_rl.training.session import is_finished, training_session
@@ -55,8 +57,10 @@ def train_supervised(request: Request, data: list[Path]) -> None:
         schedule.update(learner.steps)
         if not schedule.running and not saved:
             raise InputError(f"reading the games took all of the {plan.minutes:g} minutes: give more --minutes")
-        indices = shuffled_indices(len(training), config.learner.batch_size, learner.samples_seen, plan.seed)
-        batches = load_batches(((training, each) for each in indices), learner.device)
+        learner.mixed_sizes = config.listed_sizes()
+        if missing := [size for size in learner.mixed_sizes if size not in training]:
+            raise InputError(f"mixed_sizes has {missing[0]}, but --data has no usable game of that size")
+        batches = load_batches(_picks(training, plan, learner.samples_seen), learner.device)
         repeatable = bool(config.steps)  # It cannot give up a thread later, so it leaves a core for other programs.
         learner.use_threads(thread_count(distributed.own_cores() - repeatable), repeatable)
 
@@ -79,17 +83,30 @@ def train_supervised(request: Request, data: list[Path]) -> None:
             if config.network.user_code:
                 evaluator = cpu_evaluator(learner.checked_network().copy("cpu"), int8=not game.is_small)
                 _log.info(f"Agents will run the network on {evaluator.backend}.")
-            if accuracy := _validate(learner, validation, _VALIDATION_POSITIONS, metrics):
-                _log.info(f"Held-out games: {accuracy}")
+            for size, accuracy in (_validate(learner, validation, _VALIDATION_POSITIONS, metrics) or {}).items():
+                _log.info(f"Held-out games{'' if size == game.size else f' of {size}x{size}'}: {accuracy}")
             if schedule.progress >= 1 and schedule.seconds > 60:  # In a shorter run it would take much of the time.
                 metrics.log_strength(learner.checked_network(), elo)
 
 
+def _picks(training: Mapping[int, Dataset], plan: Plan, seen: int) -> Iterator[tuple[Dataset, np.ndarray]]:
+    """Each batch's board size and int [B] positions, after `seen` samples. A resumed run goes on with the same ones."""
+    shares, batch_size = plan.config.size_shares(plan.game), plan.config.learner.batch_size
+    orders = [shuffled_indices(len(training[size]), batch_size, seen, plan.seed) for size in shares]
+    for first, *indices in zip(itertools.count(seen, batch_size), *orders):
+        chosen = np.random.default_rng([first, plan.seed]).choice(len(shares), p=list(shares.values()))
+        yield training[list(shares)[chosen]], indices[chosen]
+
+
 @distributed.main_only
-def _validate(learner: Learner, validation: Dataset, positions: int, metrics: Metrics) -> Accuracy | None:
-    if len(validation) == 0:
-        return None
-    indices = np.linspace(0, len(validation) - 1, min(len(validation), positions)).astype(np.int64)
-    accuracy = measure(learner.averaged, validation, indices)
-    metrics.log({f"validation/{name}": value for name, value in accuracy._asdict().items() if isinstance(value, float)})
-    return accuracy
+def _validate(learner: Learner, validation: Mapping[int, Dataset], most: int, metrics: Metrics) -> dict[int, Accuracy]:
+    """For each board size that has held-out games, on up to `most` positions."""
+    accuracies = {}
+    for size, dataset in validation.items():
+        if len(dataset):
+            indices = np.linspace(0, len(dataset) - 1, min(len(dataset), most)).astype(np.int64)
+            accuracies[size] = measure(learner.averaged.on_board(dataset.game), dataset, indices)
+            tag = f"validation_{size}x{size}" if size in learner.mixed_sizes else "validation"
+            figures = accuracies[size]._asdict().items()
+            metrics.log({f"{tag}/{name}": value for name, value in figures if isinstance(value, float)})
+    return accuracies

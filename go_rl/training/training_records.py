@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from go_rl.games import Game, Go, require_go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
@@ -28,10 +30,14 @@ class TrainingRecords:
             return initial
         return (initial or Go()).resized(self._collection.commonest_size)
 
-    def datasets(self, plan: Plan, encoder: Encoder) -> tuple[Dataset, Dataset]:
-        """For training, and for validation."""
+    def datasets(self, plan: Plan, encoder: Encoder) -> tuple[dict[int, Dataset], dict[int, Dataset]]:
+        """For training, and for validation, by board size: the game's own, and each mixed one that has records."""
         game, collection = require_go(plan.game, "records are games of Go"), self._collection
-        kept, held_out = collection.split(collection.choose(game.size, plan.config.data), plan.config.validation_share)
-        training = Dataset(game, encoder, collection.table.records(kept), endings=True)
-        distributed.require_same(len(training), "--data must hold the same games on every machine")
-        return training, Dataset(game, encoder, collection.table.records(held_out))
+        rows = collection.choose(game.size, plan.config.data, also=plan.config.listed_sizes())
+        sizes, training, validation = collection.table.games["size"][rows], {}, {}
+        for size in np.unique(sizes).tolist():
+            kept, held_out = collection.split(rows[sizes == size], plan.config.validation_share)
+            training[size] = Dataset(game.resized(size), encoder, collection.table.records(kept), endings=True)
+            validation[size] = Dataset(game.resized(size), encoder, collection.table.records(held_out))
+        distributed.require_same(sum(map(len, training.values())), "--data must hold the same games on every machine")
+        return training, validation

@@ -57,6 +57,7 @@ def test_sources_name_their_files():
     assert (len(names), names[1:3]) == (29, ["9x9_2015_12.tar.bz2", "9x9_2016_01.tar.bz2"])
     site, (name,) = find_source("pro9")
     assert f"{site.address}/{name}" == "http://homepages.cwi.nl/~aeb/go/games/9x9.tgz"
+    assert find_source("pro19") == (site, ["games.tgz"])
 
 
 @pytest.mark.parametrize("source", ["kgs", "cgos:2018-13", "cgos:2015-10", "cgos:2018-04..2018-03"])

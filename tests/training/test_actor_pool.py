@@ -35,16 +35,16 @@ class FakeActors:
         self.started.append(rounds := [])
 
         def submit(function, game, seed, update, seconds):
-            rounds.append((Future(), seed, update and update.weights))
+            rounds.append((Future(), seed, update and (update.models or update.weights)))
             return rounds[-1][0]
 
         yield submit
 
-    def finish(self, actor, outcome, model=None):
+    def finish(self, actor, outcome, models=None):
         self.pool.collect(0)
         future = next(future for future, _, _ in self.started[actor] if not future.done())
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(
-            SelfPlayBatch(outcome, 0, model=model)
+            SelfPlayBatch(outcome, 0, models=models or {})
         )
         return self.pool.collect(0).records
 
@@ -59,7 +59,7 @@ def test_an_actor_is_never_far_ahead_and_is_sent_only_the_newest_weights():
 
 @pytest.mark.parametrize(
     ("outcome", "model", "passed_on"),
-    [([], "model", "model"), ([], None, "second"), (BrokenExecutor(), None, "second")],
+    [([], {9: "model"}, {9: "model"}), ([], None, "second"), (BrokenExecutor(), None, "second")],
 )
 def test_one_actor_converts_the_weights_for_all(outcome, model, passed_on):
     actors = FakeActors(2)
