@@ -39,13 +39,11 @@ class SelfPlayConfig:
         3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
     )
     sampled_moves: int = setting(12, "PUCT: how many opening moves are sampled in proportion to their visits", 0)
-    varied_share: float = setting(
-        0.5, "The share of games that begin with random moves, and from the empty board also with a random komi", 0, 1
-    )
+    varied_share: float = setting(0.5, "The share of games that get a random komi, and begin with random moves", 0, 1)
     random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
     komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
     uneven_share: float = setting(
-        0.0, "Go: the share of games from the empty board that get handicap stones, or else a far komi", 0, 1
+        0.0, "Go: the share of games with a far komi. From the empty board, half of them get a handicap too", 0, 1
     )
     recorded_start_share: float = setting(
         0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
@@ -135,7 +133,7 @@ class SelfPlay:
         self._turns = np.zeros(config.games, np.int64)
         self._komis: list[float | None] = [None] * config.games
         self._setups: list[tuple[Move, ...]] = [()] * config.games
-        self._initial = game.initial_state()
+        self._empty_opening = Record(game.size, game.komi, np.zeros((0, 2), np.int16), None)
         self.full_searches = 0  # Each gives a position to learn from.
 
         slots, states = np.arange(config.games), game.batch(config.games)
@@ -185,20 +183,23 @@ class SelfPlay:
         """Some games get a recorded, uneven or random opening, so that the network sees more than its own repertoire.
 
         A random move after a recorded position often invades a territory, which neither records nor self-play show.
+        Records mostly have one komi, so their positions get others too.
         """
-        config, rng, state, komi = self._config, self._rng, self._initial, self._game.komi
+        config, rng, opening = self._config, self._rng, self._empty_opening
         if self._openings and rng.random() < config.recorded_start_share:
             opening = self._openings[int(rng.integers(len(self._openings)))]
-            *_, last = opening.states(self._game)
-            if not last.is_terminal and len(last.moves) < self._game.move_cap:
-                state, komi = last, komi if opening.komi is None else opening.komi
-        elif isinstance(self._game, Go) and config.uneven_share and rng.random() < config.uneven_share:
-            komi, setup = uneven_start(self._game.size, rng)
-            state = self._game.start(komi, setup)
-        if rng.random() < config.varied_share:
-            if komi is not None and state is self._initial:
-                komi += round(2 * rng.normal(scale=config.komi_noise)) / 2
-                state = self._game.start(komi)
+        komi, setup = self._game.komi if opening.komi is None else opening.komi, opening.setup
+        uneven = isinstance(self._game, Go) and config.uneven_share and rng.random() < config.uneven_share
+        if uneven:
+            komi, handicap = uneven_start(self._game.size, rng)
+            setup = tuple(handicap) if opening is self._empty_opening else setup
+        varied = rng.random() < config.varied_share
+        if varied and komi is not None and not uneven:
+            komi += round(2 * rng.normal(scale=config.komi_noise)) / 2
+        *_, state = replace(opening, komi=komi, setup=setup).states(self._game)
+        if state.is_terminal or len(state.moves) >= self._game.move_cap:
+            state = self._game.start(komi)
+        if varied:
             room = min(self._game.size**2, self._game.move_cap - 1 - len(state.moves))
             for _ in range(min(int(rng.exponential(config.random_moves) + 0.5), room)):
                 following = state.play(rng.choice(state.legal_actions()))

@@ -43,7 +43,8 @@ def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
     played, (recorded,) = library.read_records(tmp_path / "one" / "games"), library.read_records(records)
     continued = [game for game in played if game.setup]
     assert 0.2 < len(continued) / len(played) < 0.8
-    assert {(game.komi, game.setup) for game in continued} == {(-20, recorded.setup)}
+    assert {game.setup for game in continued} == {recorded.setup}
+    assert np.median([game.komi for game in continued]) == -20
     assert any(game.moves[:4].tolist() == recorded.moves[:4].tolist() for game in continued)
     assert all([*game.states()][-1].score == game.score for game in continued)
 

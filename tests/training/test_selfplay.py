@@ -46,9 +46,18 @@ def test_uneven_games_have_handicaps_or_far_komi():
 def test_some_recorded_positions_are_followed_by_random_moves():
     game, opening = load_game("go:size=5"), Record(5, 0.5, np.array([[0, 12], [1, 13]], np.int16), Result.counted(1))
     records = self_play(game, 20, openings=[opening], recorded_start_share=1.0, decided_value=1.0)
-    assert {(record.komi, *record.moves[:2, 1]) for record in records} == {(0.5, 12, 13)}
+    assert {tuple(record.moves[:2, 1]) for record in records} == {(12, 13)}
     first_searched = [record.targets.turns[0] for record in records]
     assert min(first_searched) == 2 < max(first_searched)
+
+
+@pytest.mark.parametrize(("varied", "uneven", "least", "most"), [(0, 0, 0, 0), (1, 0, 2, 12), (0, 1, 20, 32)])
+def test_recorded_positions_keep_their_stones_and_get_other_komi(varied, uneven, least, most):
+    game, opening = load_game("go:size=5"), Record(5, 0.5, np.array([[0, 12], [1, 13]], np.int16), Result.counted(1))
+    shares = {"recorded_start_share": 1.0, "varied_share": varied, "uneven_share": uneven}
+    records = self_play(game, 30, openings=[opening], **shares)
+    assert least <= max(abs(record.komi - 0.5) for record in records) <= most
+    assert all(not record.setup and [*record.states(game)][-1].score == record.score for record in records)
 
 
 def test_each_seed_plays_new_games():
