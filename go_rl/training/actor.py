@@ -32,7 +32,7 @@ class Update(NamedTuple):
     weights: Weights
     openings: Sequence[Record] = ()  # the beginnings of recorded games, from which some games go on
     portable: bool = False  # Must a model of the weights run on other machines too?
-    models: Models = {}  # what another actor has made of the weights
+    models: Models | None = None  # what another actor has made of the weights
 
 
 class SelfPlayBatch(NamedTuple):
@@ -41,7 +41,7 @@ class SelfPlayBatch(NamedTuple):
     records: list[Record]
     evaluations: int  # by the network, not counting cache hits
     backends: frozenset[str] = frozenset()  # on which the network ran
-    models: Models = {}  # those that the actor has just made
+    models: Models | None = None  # those that the actor has just made
 
 
 def merge(batches: list[SelfPlayBatch]) -> SelfPlayBatch:
@@ -135,7 +135,7 @@ class _Board:
             self._threads, self._pool = list(map(_SearchThread, loops)), ThreadPoolExecutor(selfplay.threads)
 
         model, recent = None, self._threads[0].recent_planes
-        if self._game.size in models:
+        if models and self._game.size in models:
             self._inference.load_model(models[self._game.size])
         else:
             tensors = {name: torch.tensor(array) for name, array in weights.items()}

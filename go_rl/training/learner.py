@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.modules.batchnorm import _BatchNorm
 
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import reporting_errors
@@ -62,7 +61,6 @@ class Learner:
     def __init__(self, network: Network, config: LearnerConfig, device: str) -> None:
         distributed.check_batch_size(config.batch_size)
         self.config, self.device, self.steps, self.samples_seen = config, distributed.own_device(device), 0, 0
-        self.mixed_sizes: list[int] = []  # The training loop sets the boards that it mixes in.
         self._take_on(network)
         self._bf16 = network.is_built_in and has_fast_bf16(self.device)
         self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
@@ -74,6 +72,7 @@ class Learner:
         self.config = config
         if network != self.network.config:
             grown = self.averaged.adapted(self.network.game, network)
+            grown.mixed_sizes = self.network.mixed_sizes
             if self._ties:
                 WeightTies(grown).tie()
             self._take_on(grown)
@@ -85,7 +84,6 @@ class Learner:
         self.averaged = network.copy()
         self.averaged.module.eval()
         self._forward = distributed.data_parallel(module, all_parameters_used=network.is_built_in)
-        self._batch_norms = [each for each in module.modules() if isinstance(each, _BatchNorm) and each.training]
         kernels = {each.weight for each in module.modules() if isinstance(each, nn.Conv2d)}
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         self._muon = Muon([parameter for parameter in parameters if parameter in kernels])
@@ -118,10 +116,6 @@ class Learner:
             group.update(lr=rate * config.muon_rate, weight_decay=config.weight_decay)
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
 
-        # A network keeps one set of statistics, so a mixed-in board must learn with those of the main board.
-        for layer in self._batch_norms:
-            layer.train(samples.planes.shape[-1] not in self.mixed_sizes)
-
         tensors = {name: torch.from_numpy(array) for name, array in samples._asdict().items()}
         targets = Targets(**{name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()})
         with (
@@ -152,7 +146,6 @@ class Learner:
     def checked_network(self) -> Network:
         """`averaged`, to save or to play. Raises InputError if training has diverged."""
         network = self.averaged
-        network.mixed_sizes = self.mixed_sizes
         start = network.game.batch(1)  # Diverging weights overflow in the outputs before they are infinite themselves.
         evaluation = TorchEvaluator(network)(network.encoder.encode(start, start.legal_mask()))
         if not (network.is_finite() and np.isfinite(evaluation.pack()).all()):

@@ -109,6 +109,7 @@ def plan_run(
     else:
         plan, network = _start(request, kind, origin, default_game)
     _check_mixed_sizes(plan, network)
+    network.mixed_sizes = plan.config.listed_sizes()
     if plan.config.network.user_code:
         check_training(network)
         if kind == "self-play":

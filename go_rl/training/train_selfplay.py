@@ -58,7 +58,7 @@ def train_selfplay(
         (openings_rng,) = rng.spawn(1)  # Ranks publish at different times, but must draw the same batches.
         archive = GameArchive(folder.path, game, config.selfplay.games_megabytes)
         elo = EloRater(game, learner.device, seed=(plan.seed, plan.session))
-        growth, learner.mixed_sizes = Growth(plan.free), config.listed_sizes()
+        growth = Growth(plan.free)
         # What is saved with the run, by its key in state.pt:
         parts: dict[str, Any] = {"learner": learner, "replay": replay, "growth": growth}
         parts |= {ARCHIVE_KEY: archive, ELO_KEY: elo}
@@ -113,7 +113,6 @@ def train_selfplay(
                 board = game.resized(max(size, replay.largest_size))  # Extending a run must not shrink its board.
                 if pool.wants_weights(schedule) or board != pool.game:
                     pool.publish(board, update_for(board))
-                    learner.mixed_sizes = list(config.mixed_shares(board))
 
                 # Take in the games that have ended.
                 played = pool.collect(wait_seconds=0 if steps_allowed() else ROUND_SECONDS)

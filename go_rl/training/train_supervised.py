@@ -57,8 +57,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
         schedule.update(learner.steps)
         if not schedule.running and not saved:
             raise InputError(f"reading the games took all of the {plan.minutes:g} minutes: give more --minutes")
-        learner.mixed_sizes = config.listed_sizes()
-        if missing := [size for size in learner.mixed_sizes if size not in training]:
+        if missing := [size for size in network.mixed_sizes if size not in training]:
             raise InputError(f"mixed_sizes has {missing[0]}, but --data has no usable game of that size")
         batches = load_batches(_picks(training, plan, learner.samples_seen), learner.device)
         repeatable = bool(config.steps)  # It cannot give up a thread later, so it leaves a core for other programs.
@@ -106,7 +105,7 @@ def _validate(learner: Learner, validation: Mapping[int, Dataset], most: int, me
         if len(dataset):
             indices = np.linspace(0, len(dataset) - 1, min(len(dataset), most)).astype(np.int64)
             accuracies[size] = measure(learner.averaged.on_board(dataset.game), dataset, indices)
-            tag = f"validation_{size}x{size}" if size in learner.mixed_sizes else "validation"
+            tag = f"validation_{size}x{size}" if size in learner.network.mixed_sizes else "validation"
             figures = accuracies[size]._asdict().items()
             metrics.log({f"{tag}/{name}": value for name, value in figures if isinstance(value, float)})
     return accuracies

@@ -44,7 +44,7 @@ class FakeActors:
         self.pool.collect(0)
         future = next(future for future, _, _ in self.started[actor] if not future.done())
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(
-            SelfPlayBatch(outcome, 0, models=models or {})
+            SelfPlayBatch(outcome, 0, models=models)
         )
         return self.pool.collect(0).records
 

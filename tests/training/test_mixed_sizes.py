@@ -2,16 +2,12 @@
 
 from collections import Counter
 
-import numpy as np
 import pytest
-import torch
 from run_helpers import TINY, curves, same_weights, self_play
 
 import go_rl as library
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.network import Network, NetworkConfig
-from go_rl.training.dataset import Dataset
-from go_rl.training.learner import Learner, LearnerConfig
+from go_rl.training.learner import Learner
 from go_rl.training.replay_buffer import ReplayBuffer
 from go_rl.training.selfplay import SelfPlayConfig
 
@@ -67,16 +63,6 @@ def test_self_play_plays_and_learns_each_size_and_repeats(records, batch_sizes, 
         caplog.clear()
         load_checkpoint(tmp_path / "one" / "latest.pt", GAME.resized(size))
         assert ("much weaker" in caplog.text) == warned
-
-
-def test_a_mixed_board_trains_the_weights_but_leaves_the_statistics(games):
-    learner = Learner(Network(GAME, NetworkConfig(1, 8)), LearnerConfig(), "cpu")
-    learner.mixed_sizes, state = [3], learner.network.module.state_dict()
-    for size, statistics_change in ((3, False), (5, True), (3, False)):
-        before = {name: tensor.clone() for name, tensor in state.items()}
-        learner.step(Dataset(GAME.resized(size), GAME.default_encoder, games[size]).samples(np.arange(16)), 0)
-        changed = {name for name in state if not torch.equal(state[name], before[name])}
-        assert ("trunk.0.0.weight" in changed, "trunk.0.1.running_mean" in changed) == (True, statistics_change)
 
 
 def test_a_mixed_board_keeps_its_share_of_a_full_replay_buffer(games, rng):
