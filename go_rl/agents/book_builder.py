@@ -14,8 +14,9 @@ from go_rl.games import Go, State
 from go_rl.records.collection import Collection, Filters
 
 _LOSING = 0.35  # No move with a lower win rate is kept.
-_TOLERANCE = 0.02  # how much lower a recorded move's win rate may be than that of the search's choice
-_LEAST_SHARE = 0.05  # With a smaller share of the visits, a move's win rate is unreliable.
+# The win rate added to a move that every game plays. The network overrates lines that it has seldom seen refuted.
+_RECORDS_WEIGHT = 0.1
+_LEAST_SHARE = 0.02  # With a smaller share of the visits, a move's win rate is unreliable.
 
 Lines = np.ndarray  # int [G, moves]: the openings of G games, in the orientation of their shared canonical position
 
@@ -69,17 +70,16 @@ def _branches(state: State, lines: Lines) -> dict[str, Lines]:
 
 
 def _add_entry(book: Book, state: State, branches: dict[str, Lines], agent: PuctAgent) -> dict[str, Lines]:
-    """Add the most played of the moves that pass the search's check, if any. Returns the lines that follow it."""
+    """Add the best move by its win rate and its share of the games, if any. Returns the lines that follow it."""
     *_, analysis = agent.analyse(state)
-    least = max(_LOSING, analysis.win_rate - _TOLERANCE)
-    sound = {
-        canonical_form(state.play(each.action))[0]: each.action
-        for each in analysis.candidates
-        if each.visits >= _LEAST_SHARE * analysis.visits and (each.win_rate or 0) >= least
-    }
-    if not sound:
+    games, choices = max(1, sum(map(len, branches.values()))), []
+    for each in analysis.candidates:
+        if each.visits >= _LEAST_SHARE * analysis.visits and each.win_rate and each.win_rate >= _LOSING:
+            child, _ = canonical_form(state.play(each.action))
+            choices.append((each.win_rate + _RECORDS_WEIGHT * len(branches.get(child, ())) / games, child, each.action))
+    if not choices:
         return {}
-    chosen = max(sound, key=lambda name: len(branches.get(name, ())))
+    _, chosen, action = max(choices)
     name, (permutation, *_) = canonical_form(state)
-    book.moves[name] = int(np.argsort(permutation)[sound[chosen]])
+    book.moves[name] = int(np.argsort(permutation)[action])
     return {chosen: branches[chosen]} if chosen in branches else {}
