@@ -35,6 +35,7 @@ from go_rl.frontends.gtp.protocol import (
 )
 from go_rl.frontends.gtp.rules import describe_rules, with_rules
 from go_rl.games import Go, Move, State, require_go
+from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.games.go.game import count
 from go_rl.games.go.handicap import free_handicap
 from go_rl.games.go.regions import chains
@@ -270,7 +271,7 @@ class GtpServer:
         return "\n" + self._state.diagram().text()
 
     def _do_final_score(self) -> str:
-        lead = self._state.score
+        lead = count_with_dame_filled(self._state).lead
         return f"{'BW'[lead < 0]}+{abs(lead):g}" if lead else "0"
 
     def _do_final_status_list(self, status: str) -> str:
@@ -291,7 +292,7 @@ class GtpServer:
     def _analyze(self, kata: bool, *words: str) -> Iterator[str]:
         """Search without moving. The reply ends when the controller sends another line."""
         if not hasattr(self._agent, "analyse"):
-            raise InputError("there is no network for this board size")
+            raise InputError("only an agent that searches with a network can analyse")
         reporter = self._reporter(kata, words)
         visits = min(MOST_VISITS, _ANALYSIS_POINTS // self._game.size**2)
         with reporting_errors(self._agent_name):

@@ -1,0 +1,122 @@
+"""Filling the neutral points (dame) of a game that stopped before them, as professionals' records do.
+
+That takes liberties away, so a player must often add a stone inside its own territory, and loses a point. Those moves
+are found by reading out captures. A `board` is as in `chain_kernels`, and moves are its cells.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from go_rl.games.base import State
+from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
+from go_rl.games.go.game import captures_of, count, go_batch
+from go_rl.games.go.life import judge
+from go_rl.games.go.regions import border, chains
+from go_rl.games.go.scoring import Count
+
+_LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
+_DEPTH = 5  # the most moves by the attacker
+
+
+def count_with_dame_filled(state: State) -> Count:
+    """It is the plain count if the game is over, far from over, or under Tromp-Taylor rules."""
+    now, passes = count(state), 0
+    if state.is_terminal or not state.game.removes_dead_stones:
+        return now
+    judgement = judge(now.stones)
+    if np.abs(judgement.ownership).mean() < _LEAST_SETTLED:
+        return now
+    for _ in range(state.board.size):
+        action = _next_move(state, now, (now.area == 0) & ~judgement.unfilled)
+        passes = passes + 1 if action is None else 0
+        if passes == 2:
+            break
+        state = state.game.give_turn(state, 1 - state.to_play) if action is None else state.play(action)
+        # Stones keep their status. Judged again, a group would die wherever the reading has missed a defence.
+        stones = state.board.ravel()
+        dead = np.zeros_like(now.dead)
+        for chain in chains(stones):
+            dead[chain] = now.dead[chain].all()
+        now = replace(now, stones=stones, dead=dead, captures=captures_of(state))
+    return now
+
+
+def _next_move(state: State, now: Count, neutral: np.ndarray) -> int | None:
+    """A move that saves some of the mover's living stones, or else a safe one of the bool [S * S] `neutral` points."""
+    batch, sign = go_batch(state), 1 - 2 * state.to_play
+    (board,), *_ = batch.arrays
+    reader, own = _Reader(batch.width, state.to_play + 1), batch.cells[now.living == sign].tolist()
+    allowed = batch.legal_mask()[0, :-1] & (now.area != -sign)
+
+    def in_danger_after(action: int) -> int:
+        cell = int(batch.cells[action])
+        following = reader.played(board, cell, reader.defender)
+        return state.board.size if following is None else len(reader.endangered(following, [*own, cell]))
+
+    def colours_beside(action: int) -> int:
+        return len(set(now.living[border([action], now.stones)].tolist()) - {0})
+
+    endangered = reader.endangered(board, own)
+    if defences := np.flatnonzero(allowed & np.isin(batch.cells, list(reader.defences(board, endangered)))).tolist():
+        best = min(defences, key=lambda action: (in_danger_after(action), not neutral[action]))
+        if in_danger_after(best) < len(endangered):
+            return best
+    dame = sorted(np.flatnonzero(allowed & neutral).tolist(), key=colours_beside, reverse=True)
+    return next((action for action in dame if in_danger_after(action) <= len(endangered)), None)
+
+
+class _Reader:
+    """Reads sequences of ataris against one colour. The attacker wins every ko."""
+
+    def __init__(self, width: int, defender: int) -> None:
+        self.width, self.defender, self.attacker = width, defender, opponent(defender)
+
+    def played(self, board: np.ndarray, cell: int, colour: int) -> np.ndarray | None:
+        """None for a suicide."""
+        after = board.copy()
+        place(after, cell, colour, self.width)
+        return after if after[COLOUR, cell] == colour else None
+
+    def endangered(self, board: np.ndarray, stones: list[int]) -> list[int]:
+        """Those of the defender's stones whose chain the attacker can start from, to capture one of them."""
+        heads = set(board[HEAD, stones].tolist())
+        safe = [head for head in heads if board[LIBERTIES, head] > 1]
+        lost = {head for head in heads if self._captures(board, [head], safe, _DEPTH)}
+        return [stone for stone in stones if board[HEAD, stone] in lost]
+
+    def defences(self, board: np.ndarray, stones: list[int]) -> set[int]:
+        """The liberties of these stones' chains, and of the attacker's chains beside them that have few."""
+        beside = self._beside(board, stones)
+        short = beside[(board[COLOUR, beside] == self.attacker) & (board[LIBERTIES, board[HEAD, beside]] <= 2)]
+        return self._liberties(board, stones) | self._liberties(board, short)
+
+    def _captures(self, board: np.ndarray, targets: list[int], others: list[int], depth: int) -> bool:
+        """Can the attacker, moving first, capture a target, or one of the `others` that comes into atari on the way?"""
+        if self._with_liberties(board, targets, 1):
+            return True
+        for cell in self._liberties(board, self._with_liberties(board, targets, 2)) if depth else ():
+            if (after := self.played(board, cell, self.attacker)) is None:
+                continue
+            chased = list({*targets, *(set(self._with_liberties(after, others, 1)))})
+            if all(self._captures(reply, chased, others, depth - 1) for reply in self._replies(after, chased)):
+                return True
+        return False
+
+    def _replies(self, board: np.ndarray, targets: list[int]) -> Iterator[np.ndarray]:
+        for cell in self.defences(board, self._with_liberties(board, targets, 1)):
+            if (after := self.played(board, cell, self.defender)) is not None:
+                yield after
+
+    def _with_liberties(self, board: np.ndarray, stones: list[int], number: int) -> list[int]:
+        return [stone for stone in stones if board[LIBERTIES, board[HEAD, stone]] == number]
+
+    def _liberties(self, board: np.ndarray, stones: Iterable[int]) -> set[int]:
+        beside = self._beside(board, stones)
+        return set(beside[board[COLOUR, beside] == EMPTY].tolist())
+
+    def _beside(self, board: np.ndarray, stones: Iterable[int]) -> np.ndarray:
+        """int [n]: the neighbours of every stone in these stones' chains."""
+        chains = np.flatnonzero((board[HEAD] == board[HEAD, list(stones), None]).any(axis=0))
+        return (chains[:, None] + [-self.width, -1, 1, self.width]).ravel()

@@ -1,0 +1,31 @@
+"""Counting a game that stopped before its neutral points were filled."""
+
+import pytest
+from helpers import diagram
+
+from go_rl.games.go.dame import count_with_dame_filled
+
+# Column D is neutral, and neither wall needs another stone.
+SOLID = "..X.O.. " * 7
+# Black's stone on D4 has two liberties: the neutral point E4, and C4 in its own territory.
+HANGING = "..XO... ..XO... ..XOOO. ...X.O. ..XOOO. ..XO... ..XO..."
+
+
+@pytest.mark.parametrize("to_play", [0, 1])
+def test_neutral_points_are_worth_nothing_in_territory_and_are_shared_in_area(to_play):
+    assert count_with_dame_filled(diagram(SOLID, to_play, rules="japanese")).lead == -0.5
+    assert count_with_dame_filled(diagram(SOLID, to_play, rules="chinese")).lead == 0.5 - 2 * to_play
+
+
+@pytest.mark.parametrize("to_play", [0, 1])
+def test_a_connection_that_the_neutral_points_force_costs_a_point(to_play):
+    state = diagram(HANGING, to_play, rules="japanese")
+    assert count_with_dame_filled(state).lead == state.score - 1
+
+
+def test_a_game_that_is_over_or_far_from_over_is_counted_as_it_stands():
+    settled = diagram(SOLID, rules="chinese")
+    passing = settled.game.pass_action
+    early = diagram("......... " * 4 + "..X...O.. " + "......... " * 4, rules="chinese")
+    for state in (settled.play(passing).play(passing), diagram(SOLID), early):
+        assert count_with_dame_filled(state).lead == state.score == -0.5
