@@ -1,5 +1,6 @@
 """The Elo that TensorBoard shows: a policy without search, against the nearest of some fixed opponents."""
 
+import time
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +25,7 @@ _ANCHOR_ENCODER = "planes-v1"
 # Each opponent is the anchor's policy with a share of its moves made at random. These are the Elo ratings of those
 # shares on 9x9, measured by scripts/rate_opponents.py.
 OPPONENTS = {1.0: 0, 0.75: 400, 0.5: 800, 0.35: 1040, 0.2: 1310, 0.1: 1560, 0.0: 1900}
+_MOST_TIME_SHARE = 0.05  # of a run, for the ratings during it
 
 
 class EloRater:
@@ -34,15 +36,22 @@ class EloRater:
         self._games = 256 if device.type == "cuda" else 40 if game.size <= 9 else 10
         self._shares = list(OPPONENTS) if isinstance(game, Go) else [1.0]
         self._elo = 0.0  # the last result, which picks the next opponent
+        self._seconds = 0.0  # that the last rating took
+
+    def interval(self, least_seconds: float) -> float:
+        """The least seconds between ratings. On a large board, one can take minutes."""
+        return max(least_seconds, self._seconds / _MOST_TIME_SHARE)
 
     def rate(self, network: LoadedNetwork) -> float:
         """A lopsided match says little, so it is followed by one against a closer opponent."""
+        started = time.monotonic()
         for _ in range(3):
             share = self._nearest_opponent()
             tally = play_networks(self._game, network, self.opponent(share), self._games, 0, self._rng)
             self._elo = OPPONENTS[share] + elo_difference(tally)
             if 0.1 < tally.share < 0.9 or self._nearest_opponent() == share:
                 break
+        self._seconds = time.monotonic() - started
         return self._elo
 
     def opponent(self, random_share: float) -> LoadedNetwork:
@@ -59,10 +68,10 @@ class EloRater:
         return LoadedNetwork(TorchEvaluator(network), network.encoder)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"elo": self._elo}
+        return {"elo": self._elo, "seconds": self._seconds}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._elo = state["elo"]
+        self._elo, self._seconds = state["elo"], state.get("seconds", 0.0)
 
     def _nearest_opponent(self) -> float:
         return min(self._shares, key=lambda share: abs(OPPONENTS[share] - self._elo))

@@ -139,7 +139,7 @@ def train_selfplay(
                 # Report and save.
                 if schedule.due("curves", 10) or not schedule.running:
                     metrics.log_games(replay, plan.config)
-                if schedule.milestone(ELO_KEY, least_seconds=60) or schedule.progress >= 1 or rate_first_network:
+                if schedule.milestone(ELO_KEY, elo.interval(60)) or schedule.progress >= 1 or rate_first_network:
                     metrics.log_strength(learner.checked_network(), elo)
                     rate_first_network = False
                 if schedule.due_to_log():

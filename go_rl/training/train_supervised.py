@@ -70,7 +70,7 @@ def train_supervised(request: Request, data: list[Path]) -> None:
 
                 if schedule.milestone("validate"):
                     _validate(learner, validation, _VALIDATION_POSITIONS // 4, metrics)
-                if schedule.milestone(ELO_KEY, least_seconds=180):  # Rating is slow.
+                if schedule.milestone(ELO_KEY, elo.interval(least_seconds=180)):
                     metrics.log_strength(learner.checked_network(), elo)
                 if schedule.due_to_log():
                     metrics.log_losses()
