@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from go_rl.agents.courtesy import CourteousAgent
-from go_rl.agents.networks import SHIPPED, load_network
+from go_rl.agents.networks import SHIPPED, load_network, shipped_network
 from go_rl.agents.neural import PuctAgent
 from go_rl.common.errors import InputError
 from go_rl.common.files import user_path, write_atomically
@@ -64,9 +64,9 @@ class Checkpoint:
         return stored.load_checkpoint(self.path, self.game, self._trust)
 
 
-def load_checkpoint(path: str | Path = SHIPPED, game: Game | None = None, *, trust: bool = False) -> Checkpoint:
+def load_checkpoint(path: str | Path | None = None, game: Game | None = None, *, trust: bool = False) -> Checkpoint:
     """`game` is for another board size, or a user's own game. `trust` runs the code of a user's own network."""
-    path = user_path(path)
+    path = (shipped_network(game or Go()) or SHIPPED) if path is None else user_path(path)
     game = stored.load_checkpoint(path, game, trust).game
     progress = stored.read_checkpoint(path).get("progress", {})
     return Checkpoint(path, game, progress.get("steps", 0), progress.get("minutes", 0.0), trust)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Write the int8 copy of the shipped network that agents load. Run it whenever that network is replaced."""
+"""Write the int8 copies of the shipped networks that agents load. Run it whenever one of those is replaced."""
 
-from go_rl.agents.networks import SHIPPED, shipped_onnx
+from go_rl.agents.networks import SHIPPED, SHIPPED_19, shipped_onnx
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.onnx_export import quantise
 from go_rl.nets.onnx_trace import trace
@@ -9,9 +9,12 @@ from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator
 
 if __name__ == "__main__":
-    for outdated in SHIPPED.parent.glob("go9-*.onnx"):
-        outdated.unlink()
-    network = load_checkpoint(SHIPPED)
-    planes = sample_planes(network.game, network.encoder, TorchEvaluator(network))
-    model = trace(network, planes[:2], ("evaluation", "ownership"))
-    shipped_onnx().write_bytes(quantise(model, planes, trunk_only=True))
+    for path in (SHIPPED, SHIPPED_19):
+        if shipped_onnx(path).exists():
+            continue
+        for outdated in path.parent.glob(f"{path.stem}-*.onnx"):
+            outdated.unlink()
+        network = load_checkpoint(path)
+        planes = sample_planes(network.game, network.encoder, TorchEvaluator(network))
+        model = trace(network, planes[:2], ("evaluation", "ownership"), any_size=True)
+        shipped_onnx(path).write_bytes(quantise(model, planes, trunk_only=True))

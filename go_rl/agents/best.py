@@ -11,7 +11,7 @@ from go_rl.agents.base import Agent, AgentOptions, Resignation
 from go_rl.agents.book import SHIPPED_BOOK, Book, load_book
 from go_rl.agents.classic import GreedyOptions, RaveOptions
 from go_rl.agents.levels import FULL_STRENGTH, LEVELS, MixedAgent, draw_move
-from go_rl.agents.networks import SHIPPED, game_of, has_shipped_network, load_network
+from go_rl.agents.networks import game_of, load_network, shipped_network
 from go_rl.agents.neural import PolicyOptions, PuctAgent, warm_up_search
 from go_rl.agents.time_manager import WIDE_RESERVE, StoppingRule, TimeManager
 from go_rl.common.errors import InputError
@@ -25,7 +25,7 @@ from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.config import PlayingConstants
 from go_rl.search.single_tree import SingleTreeSearch
 
-_MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB.
+_MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB. On a larger board it has fewer.
 _VISITS_TO_RESIGN = 50  # It never resigns after a shorter search.
 _SECONDS_WITHOUT_CLOCK = 2.0
 
@@ -37,7 +37,8 @@ class BestAgent(PuctAgent):
         threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
-        super().__init__(game, network, _MOST_VISITS, rng, time_manager, options, threads)
+        visits = _MOST_VISITS * 81 // max(81, game.size**2)
+        super().__init__(game, network, visits, rng, time_manager, options, threads)
         self._options, self._book = options, book
         self._last_search: SingleTreeSearch | None = None
 
@@ -67,7 +68,7 @@ class BestAgent(PuctAgent):
     def _search_for_move(self, state: State, time_limit: float | None) -> Iterator[SingleTreeSearch]:
         budget, started = self._time.budget(state, time_limit), time.monotonic()
         rule = StoppingRule(budget.usual, self._options.pacing)
-        for search in self._search(state, _MOST_VISITS, started + budget.most, self._last_search):
+        for search in self._search(state, self._visits, started + budget.most, self._last_search):
             if self._options.reuse:
                 self._last_search = search
             yield search
@@ -104,11 +105,11 @@ class WeakenedAgent(BestAgent):
 
 @dataclass(frozen=True)
 class BestOptions(PlayingConstants):
-    """`puct` with a book, time management, tree reuse and up to four cores. Without a network, it plays by RAVE."""
+    """`puct` with a book, time management, tree reuse and up to four cores. In other games it plays by RAVE."""
 
     checkpoint: str = inherited(PolicyOptions, "checkpoint", "")
     trust: bool = inherited(PolicyOptions, "trust", False)
-    book: str = setting("", "An opening book of your own, or `none`; by default the shipped one, at level 10")
+    book: str = setting("", "An opening book of your own, or `none`; by default the shipped one, on 9x9 at level 10")
     seconds: float = setting(0.0, f"The most time for a move; {_SECONDS_WITHOUT_CLOCK:g} if there is no clock", 0.001)
     threads: int = setting(0, "Threads that search together; by default the cores, up to 4", 1, 64)
     resign: float = setting(0.0, "It resigns below this win rate. From Python, `get_move` then raises", 0, 0.5)
@@ -117,7 +118,7 @@ class BestOptions(PlayingConstants):
     level: int = setting(FULL_STRENGTH, "1 suits someone who has just learned the rules", 1, FULL_STRENGTH)
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
-        if not (game.kind == game_of(self.checkpoint, game).kind if self.checkpoint else has_shipped_network(game)):
+        if not (game.kind == game_of(self.checkpoint, game).kind if self.checkpoint else shipped_network(game)):
             return self._build_without_network(game, rng)
         return (BestAgent if self.level == FULL_STRENGTH else WeakenedAgent)(game, self, self._load_book(game), rng)
 
@@ -126,12 +127,11 @@ class BestOptions(PlayingConstants):
         if self.level == FULL_STRENGTH:
             warn_once(f"best has no network for {game.size}x{game.size} {game.kind}, so it plays by RAVE.")
             return strong
-        # On any board, the shipped network knows enough Go for a beginner's moves.
-        weak = BestOptions(str(SHIPPED), level=1) if isinstance(game, Go) else GreedyOptions()
-        return MixedAgent(weak.build(game, rng), strong, self.level, rng)
+        return MixedAgent(GreedyOptions().build(game, rng), strong, self.level, rng)
 
     def _load_book(self, game: Game) -> Book | None:
-        if self.book == "none" or not (self.book or (has_shipped_network(game) and self.level == FULL_STRENGTH)):
+        uses_shipped_book = isinstance(game, Go) and game.size == 9 and self.level == FULL_STRENGTH
+        if self.book == "none" or not (self.book or uses_shipped_book):
             return None
         book = load_book(user_path(self.book) if self.book else SHIPPED_BOOK)
         if book.game.size != game.size:

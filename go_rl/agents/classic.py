@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from go_rl.agents.base import Agent, AgentOptions, require_unfinished
-from go_rl.agents.networks import SHIPPED_SMALL, load_network
+from go_rl.agents.networks import load_network
 from go_rl.agents.time_manager import TimedAgent, TimeManager
 from go_rl.classic.alphabeta import AlphaBeta, Enhancements
 from go_rl.classic.deadline import Deadline, OutOfTime
@@ -105,7 +105,9 @@ class GreedyOptions:
     """The move after which the heuristic is best."""
 
     heuristic: str = setting("stones", "`stones`, `area`, `learned` (a network's value) or `python:FILE.py:FUNCTION`")
-    checkpoint: str = setting("", "The network for `heuristic=learned`; by default the small shipped one")
+    checkpoint: str = setting(
+        "", "The network for `heuristic=learned`; by default a shipped one, the small one if it can"
+    )
     trust: bool = setting(False, TRUST_HELP)
     shuffle: bool = setting(True, "Choose among equal moves at random. Otherwise moves are tried in order of action")
 
@@ -124,7 +126,7 @@ class GreedyOptions:
 
     def _load_heuristic(self, game: Game) -> Heuristic:
         if self.heuristic == "learned":
-            network = load_network(self.checkpoint, game, self.trust, SHIPPED_SMALL)
+            network = load_network(self.checkpoint, game, self.trust, small=True)
             if not network.has_value:
                 raise InputError(
                     f"{self.checkpoint} has only a policy, and a heuristic needs a value: try policy or puct"

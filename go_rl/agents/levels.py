@@ -66,7 +66,7 @@ def _is_stray(state: State, action: int) -> bool:
 
 @dataclass(frozen=True)
 class MixedAgent:
-    """For games and sizes without a network: the higher the level, the more moves come from the strong agent."""
+    """For games without a network: the higher the level, the more moves come from the strong agent."""
 
     weak: Any
     strong: Any

@@ -21,9 +21,11 @@ from go_rl.search.evaluator import Evaluator
 _log = logging.getLogger(__name__)
 
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
-SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX model expects
-_SHIPPED_MARGIN_INFLATION = 0.6  # a compromise between close and uneven games; see checkpoints/README.md
+SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
+SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX models expect
+_FIRST_LARGE_SIZE = 12  # From here on, the 19x19 network is the stronger.
+_MARGIN_INFLATIONS = {SHIPPED: 0.6}  # a compromise between close and uneven games; see checkpoints/README.md
 
 
 class LoadedNetwork(NamedTuple):
@@ -47,13 +49,16 @@ class LoadedNetwork(NamedTuple):
         return np.mean(restored, axis=0).reshape(game.size, game.size)
 
 
-def has_shipped_network(game: Game) -> bool:
-    return isinstance(game, Go) and game.size == 9
+def shipped_network(game: Game, small: bool = False) -> Path | None:
+    """The one for this board, or None for a game other than Go. Large boards have no `small` one."""
+    if not isinstance(game, Go):
+        return None
+    return SHIPPED_19 if game.size >= _FIRST_LARGE_SIZE else SHIPPED_SMALL if small else SHIPPED
 
 
-def shipped_onnx() -> Path:
-    """The shipped network's int8 copy, which loads without torch. The hash in its name rules out a stale copy."""
-    return SHIPPED.with_name(f"go9-{hashlib.sha256(SHIPPED.read_bytes()).hexdigest()[:8]}.onnx")
+def shipped_onnx(network: Path) -> Path:
+    """Its int8 copy for any board, which loads without torch. The hash in its name rules out a stale copy."""
+    return network.with_name(f"{network.stem}-{hashlib.sha256(network.read_bytes()).hexdigest()[:8]}.onnx")
 
 
 def game_of(checkpoint: str, asked: Game | None = None) -> Game:
@@ -75,14 +80,14 @@ def user_code_of(checkpoint: str) -> list[str]:
     return list(filter(is_user_code, map(str, read_checkpoint(user_path(checkpoint))["network"].values())))
 
 
-def load_network(checkpoint: str, game: Game, trust: bool = False, shipped: Path = SHIPPED) -> LoadedNetwork:
+def load_network(checkpoint: str, game: Game, trust: bool = False, small: bool = False) -> LoadedNetwork:
     """A checkpoint, or else a shipped network, on the fastest back end that runs it accurately on a CPU."""
-    if not checkpoint and not has_shipped_network(game):
+    path = user_path(checkpoint) if checkpoint else shipped_network(game, small)
+    if path is None:
         raise InputError(
-            f"the shipped network was made for 9x9 go, not for {game.size}x{game.size} {game.kind}: "
+            f"the shipped networks were made for go, not for {game.kind}: "
             "name a network with checkpoint=F, or choose an agent that needs none, such as uct"
         )
-    path = user_path(checkpoint) if checkpoint else shipped
     return _load(path.absolute(), version_of(path), game, trust)
 
 
@@ -92,9 +97,9 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.onnx_backend import OnnxEvaluator
 
-    inflation = _SHIPPED_MARGIN_INFLATION if path == SHIPPED else 0.0
-    if path == SHIPPED and has_shipped_network(game) and shipped_onnx().exists():
-        shipped = OnnxEvaluator(shipped_onnx().read_bytes(), int8=True)
+    inflation = _MARGIN_INFLATIONS.get(path, 0.0)
+    if path == shipped_network(game) and shipped_onnx(path).exists():
+        shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
         return LoadedNetwork(
             shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin_inflation=inflation
         )

@@ -132,7 +132,7 @@ def warm_up_search(game: Game, network: LoadedNetwork, rng: np.random.Generator)
 class PolicyOptions:
     """The move that the network rates highest, without search."""
 
-    checkpoint: str = setting("", "The network; by default the shipped one, which plays 9x9 Go")
+    checkpoint: str = setting("", "The network; by default the shipped one for the board, in Go")
     trust: bool = setting(False, TRUST_HELP)
 
     def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.agents.networks import SHIPPED, has_shipped_network, load_network
+from go_rl.agents.networks import load_network
 from go_rl.agents.neural import PuctAgent
 from go_rl.games import Go, Move, State
 from go_rl.games.go.game import count, state_for_search
@@ -15,8 +15,7 @@ from go_rl.records.record import Record
 
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
 MOST_LISTED = 10
-_VISITS = 100
-_VISITS_ON_OTHER_BOARDS = 16  # There the shipped network's value is too poor for search to help.
+_VISITS = 100  # on boards up to 9x9. Larger ones get fewer, so that a move takes as long.
 _LONGEST_LINE = 6
 
 
@@ -40,8 +39,8 @@ def review_moves(
     Every search is seeded afresh, so an item does not depend on `first`, and a caller may stop and go on later.
     """
     game = Go(record.size, rules=record.rules or CHINESE)
-    network = load_network(checkpoint or str(SHIPPED), game.for_search(), trust)
-    budget = visits or (_VISITS if checkpoint or has_shipped_network(game) else _VISITS_ON_OTHER_BOARDS)
+    network = load_network(checkpoint, game.for_search(), trust)
+    budget = visits or _VISITS * 81 // max(81, game.size**2)
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State) -> _Verdict:

@@ -182,7 +182,9 @@ class InferenceView(nn.Module):
 
         def columns(key: str, width: int) -> Tensor:
             present = key in self._network.heads or (key == MARGIN and key in outputs)
-            return outputs[key].float().reshape(-1, width) if present else zeros.repeat(1, width)
+            if not present:
+                return zeros.repeat(1, width)
+            return (outputs[key] if outputs[key].ndim == 2 else outputs[key][:, None]).float()
 
         policy, value = columns("policy", game.num_actions), columns("value", 1).clamp(-1, 1)
         results: dict[str, Any] = {

@@ -65,12 +65,12 @@ class ResNet(nn.Module):
 
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         """From float [B, P, S, S] observations, of a board of any size."""
-        size, channels, head = int(planes.shape[-1]), self.channels, self.point_head
+        size, channels, head = planes.shape[-1], self.channels, self.point_head
         planes = planes.contiguous(memory_format=torch.channels_last)
         features = self.trunk(planes).permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
         # [3, B, S * S]: `point_head`, transposed so that each head's outputs are contiguous. It saves 5% of the time.
-        points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size**2)
-        board = self.board_head(features.view(-1, size**2, channels).mean(dim=1)).float()  # [B, 5]
+        points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size * size)
+        board = self.board_head(features.view(-1, size * size, channels).mean(dim=1)).float()  # [B, 5]
         logits = torch.cat([points[0], board[:, : self.passes]], dim=1)
         replies = torch.cat([points[1], board[:, 1 : 1 + self.passes]], dim=1)
         # A game has one winner but many points, so ownership is learned long before value. The value and the

@@ -11,7 +11,6 @@ from go_rl.agents.base import Resignation
 from go_rl.agents.book import SHIPPED_BOOK, load_book
 from go_rl.agents.networks import load_network
 from go_rl.agents.time_manager import Clock
-from go_rl.games.go.batch import GoBatch
 
 GO = load_game()
 
@@ -73,20 +72,11 @@ def test_it_shares_its_work_among_threads_and_leaves_none_running(monkeypatch):
     assert [each for each in workers if each.is_alive()] == [threading.current_thread()]
 
 
-@pytest.mark.parametrize("name", ["go:size=17", "tictactoe:size=11"])  # No other test has had these warnings.
-def test_without_a_network_it_plays_by_rave_and_says_so_once(name, capsys):
-    state = load_game(name).initial_state()
+def test_without_a_network_it_plays_by_rave_and_says_so_once(capsys):
+    state = load_game("tictactoe:size=11").initial_state()  # No other test has had this warning.
     for _ in range(2):
         assert load_agent("best", state.game).get_move(state, 0) in state.legal_actions()
     assert capsys.readouterr().err.count("plays by RAVE") == 1
-
-
-def test_without_a_network_it_searches_within_its_limit(work_clock, monkeypatch):
-    state = load_game("go:size=5").initial_state()
-    agent = load_agent("best", state.game, seed=0)
-    monkeypatch.setattr(GoBatch, "scores", work_clock.charging(GoBatch.scores, seconds=0.001))
-    assert agent.get_move(state, 0.05) in state.legal_actions()
-    assert 0.025 < work_clock.now < 0.05
 
 
 @pytest.mark.parametrize("reuse", [True, False])

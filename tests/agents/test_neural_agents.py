@@ -51,9 +51,30 @@ def test_the_shipped_network_sees_a_dead_stone_from_either_side():
         ElementTree.fromstring(analysis._repr_svg_())
 
 
-def test_the_shipped_network_names_its_size():
-    with pytest.raises(ValueError, match="shipped network was made for 9x9 go, not for 13x13 go"):
-        load_agent("puct", load_game("go:size=13"))
+def test_the_shipped_networks_name_their_game():
+    with pytest.raises(ValueError, match="shipped networks were made for go, not for tictactoe"):
+        load_agent("puct", load_game("tictactoe"))
+
+
+@pytest.mark.parametrize("size", range(2, 20))
+def test_every_board_has_a_network(size, capsys):
+    state = play("A1", f"go:size={size}")
+    for name in ("policy", "puct", "best"):
+        *_, analysis = load_agent(name, state.game).analyse(state, visits=2)
+        assert analysis.ownership.shape == (size, size)
+        assert analysis.candidates[0].action in state.legal_actions()
+    assert capsys.readouterr().err == ""
+
+
+@pytest.mark.parametrize("size", [13, 19])
+def test_on_a_large_board_the_network_opens_in_a_corner_and_knows_who_leads(size):
+    game = load_game(f"go:size={size}")
+    agent = load_agent("policy", game)
+    assert {min(line, size - 1 - line) for line in divmod(agent.get_move(game.initial_state()), size)} <= {2, 3}
+    row = "..XO" + ("..O" * size)[: size - 4]  # Black has three columns, and White the rest.
+    analysis = next(agent.analyse(diagram(f"{row} " * size, komi=7.5)))
+    assert analysis.win_rate < 0.1
+    assert analysis.ownership[:, 4:].mean() < -0.5 < 0 < analysis.ownership[:, :2].mean()
 
 
 @pytest.mark.parametrize("name", ["puct", "best"])

@@ -176,8 +176,8 @@ def test_the_default_opponent_suits_the_game():
     with web_app(DEFAULT_AGENTS, seconds=0.05) as app:
         for game in ("go:size=2", "go:size=19", "tictactoe", "tictactoe:size=12,shape=diamond"):
             assert Tab(app, game, first="auto").turn("machine-move").json["position"]["at"] == 1
-        refusal = app.test_client().post("/api/games", json={"game": "go:size=7", "second": "puct"})
-        assert "puct cannot play this game" in refusal.json["error"] and "9x9" in refusal.json["error"]
+        refusal = app.test_client().post("/api/games", json={"game": "tictactoe", "second": "puct"})
+        assert "puct cannot play this game" in refusal.json["error"] and "made for go" in refusal.json["error"]
         assert "checkpoint=" not in refusal.json["error"]
         assert app.test_client().post("/api/games/first").json["players"][1]["agent"] == "best:level=2"
         assert Tab(app, "tictactoe").post("win-rates").json["rates"] is None

@@ -9,7 +9,7 @@ import torch
 from run_helpers import TINY
 
 from go_rl import load_game
-from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL, shipped_onnx
+from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL, shipped_network, shipped_onnx
 from go_rl.nets import onnx_trace
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
 from go_rl.nets.inference import Inference, cpu_evaluator, disagreement
@@ -41,11 +41,19 @@ def test_int8_and_the_shipped_copy_are_close_to_torch_on_real_positions():
     dataset = Dataset(network.game, network.game.default_encoder, [next(entries).record for _ in range(10)])
     planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, cpu_evaluator(network)
     assert 0.001 < disagreement(quantised(planes), TorchEvaluator(network)(planes)) < 0.08
-    shipped = OnnxEvaluator(shipped_onnx().read_bytes(), int8=True)  # from scripts/export_shipped.py
+    shipped = OnnxEvaluator(shipped_onnx(SHIPPED).read_bytes(), int8=True)  # from scripts/export_shipped.py
     assert disagreement(shipped(planes), quantised(planes)) < 0.05
     exact = network.module(as_float_planes(torch.from_numpy(planes)))["ownership"].detach().numpy()
     assert np.abs(shipped.ownership(planes) - exact).mean() < 0.03
     assert quantised(planes[:1]).pack() == pytest.approx(quantised(planes).pack()[:1], abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [5, 13, 19])
+def test_a_shipped_copy_is_close_to_torch_on_other_boards(size):
+    game = load_game(f"go:size={size}")
+    network, path = load_checkpoint(shipped_network(game), game), shipped_onnx(shipped_network(game))
+    planes = sample_planes(game, network.encoder)[2::8]
+    assert disagreement(OnnxEvaluator(path.read_bytes(), int8=True)(planes), TorchEvaluator(network)(planes)) < 0.08
 
 
 def test_int8_is_tested_on_positions_that_did_not_calibrate_it():

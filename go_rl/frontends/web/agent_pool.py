@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from werkzeug.exceptions import ServiceUnavailable
 
 from go_rl.agents import open_agent
-from go_rl.agents.networks import SHIPPED, load_network
+from go_rl.agents.networks import load_network
 from go_rl.common.errors import InputError, unknown
 from go_rl.common.plugins import reporting_errors
 from go_rl.games import Game
@@ -53,7 +53,7 @@ class AgentPool:
 
         def load_and_run() -> Answer:
             with self._loading:
-                load_network(str(SHIPPED), game.for_search())
+                load_network("", game.for_search())
             return task()
 
         return self._wait_for(load_and_run)

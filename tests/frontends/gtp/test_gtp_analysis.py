@@ -64,6 +64,12 @@ def test_katagos_optional_fields():
     assert (pv_visits.split()[0], len(pv_visits.split())) == (visits, len(pv.split()))
 
 
-@pytest.mark.parametrize("agent", ["best:seconds=0.05", "random"])
-def test_genmove_analyze_moves_when_the_agent_cannot_analyse(agent):
-    assert re.fullmatch(r"=\nplay \w+", replies("boardsize 19", "kata-genmove_analyze B 50", agent=agent)[1])
+def test_it_analyses_on_the_largest_board():
+    *_, line, move = replies("boardsize 19", "kata-genmove_analyze B 50 ownership true", agent="puct:visits=4")[
+        1
+    ].split("\n")
+    assert (len(line.partition(" ownership ")[2].split()), move) == (361, f"play {line.split()[2]}")
+
+
+def test_genmove_analyze_moves_when_the_agent_cannot_analyse():
+    assert re.fullmatch(r"=\nplay \w+", replies("boardsize 19", "kata-genmove_analyze B 50", agent="random")[1])

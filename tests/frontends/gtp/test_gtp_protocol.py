@@ -8,6 +8,7 @@ import pytest
 from gtp_helpers import replies
 
 from go_rl import load_game
+from go_rl.agents.book import SHIPPED_BOOK
 
 
 def test_the_required_commands_are_there():
@@ -145,11 +146,17 @@ def test_lizzie_accepts_the_version():
     assert int(re.fullmatch(r"= \d+\.(\d+)", replies("version")[0])[1]) >= 15
 
 
-def test_the_shipped_network_refuses_other_sizes_and_says_why(caplog):
-    *answers, move = replies("boardsize 5", "boardsize 9", "genmove b", agent="policy")
+def test_the_network_follows_the_board():
+    *answers, move = replies("boardsize 5", "boardsize 19", "genmove b", agent="policy")
+    assert answers == ["=", "="]
+    assert re.fullmatch(r"= [CDQR](3|4|16|17)", move)
+
+
+def test_an_agent_that_cannot_play_a_size_refuses_it_and_says_why(caplog):
+    *answers, move = replies("boardsize 5", "boardsize 9", "genmove b", agent=f"best:book={SHIPPED_BOOK},level=1")
     assert answers == ["? unacceptable size", "="]
     assert load_game().action(move.removeprefix("= ")) < 81
-    assert "made for 9x9 go, not for 5x5 go" in caplog.text
+    assert "is a book for go:size=9" in caplog.text
 
 
 def test_only_gtp_reaches_standard_output(own):
