@@ -10,8 +10,6 @@ from go_rl.nets.torch_backend import TorchEvaluator
 
 if __name__ == "__main__":
     for path in (SHIPPED, SHIPPED_19):
-        if shipped_onnx(path).exists():
-            continue
         for outdated in path.parent.glob(f"{path.stem}-*.onnx"):
             outdated.unlink()
         network = load_checkpoint(path)

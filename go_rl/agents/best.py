@@ -12,7 +12,7 @@ from go_rl.agents.book import SHIPPED_BOOK, Book, load_book
 from go_rl.agents.classic import GreedyOptions, RaveOptions
 from go_rl.agents.levels import FULL_STRENGTH, LEVELS, MixedAgent, draw_move
 from go_rl.agents.networks import game_of, load_network, shipped_network
-from go_rl.agents.neural import PolicyOptions, PuctAgent, warm_up_search
+from go_rl.agents.neural import PolicyOptions, PuctAgent, scaled_visits, warm_up_search
 from go_rl.agents.time_manager import WIDE_RESERVE, StoppingRule, TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.files import user_path
@@ -25,7 +25,7 @@ from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.config import PlayingConstants
 from go_rl.search.single_tree import SingleTreeSearch
 
-_MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB. On a larger board it has fewer.
+_MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB.
 _VISITS_TO_RESIGN = 50  # It never resigns after a shorter search.
 _SECONDS_WITHOUT_CLOCK = 2.0
 
@@ -37,7 +37,7 @@ class BestAgent(PuctAgent):
         threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
         warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
-        visits = _MOST_VISITS * 81 // max(81, game.size**2)
+        visits = scaled_visits(_MOST_VISITS, game)
         super().__init__(game, network, visits, rng, time_manager, options, threads)
         self._options, self._book = options, book
         self._last_search: SingleTreeSearch | None = None

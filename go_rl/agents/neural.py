@@ -23,7 +23,7 @@ from go_rl.search.evaluator import in_random_symmetry
 from go_rl.search.single_tree import SingleTreeSearch
 from go_rl.search.threads import SearchThreads
 
-MOST_VISITS = 100_000  # A node of 9x9 Go takes about 3 KB.
+MOST_VISITS = 100_000  # A node of 9x9 Go takes about 3 KB, and one of 19x19 about 14.
 _DEFAULT_VISITS = 400
 _MOST_VISITS_PER_SECOND = 50_000  # No network is faster on one core.
 _SNAPSHOT_SECONDS = 0.05
@@ -120,6 +120,11 @@ class PuctAgent(TimedAgent):
                 pause = min(deadline, now + min(_SHORTEST_INTERVAL + (now - started) / 8, _LONGEST_INTERVAL))
 
 
+def scaled_visits(visits_on_9x9: int, game: Game) -> int:
+    """Fewer on a larger board, so that they take the same time and memory."""
+    return visits_on_9x9 * 81 // max(81, game.size**2)
+
+
 def warm_up_search(game: Game, network: LoadedNetwork, rng: np.random.Generator) -> None:
     """Load every kernel that a search may need, including those for tree reuse and scoring, before any clock runs."""
     agent, start = PuctAgent(game, network, 2, rng), game.initial_state()
@@ -154,7 +159,7 @@ class PuctOptions(PolicyOptions, PlayingConstants):
     )
 
     def _agent(self, game: Game, network: LoadedNetwork, rng: np.random.Generator) -> PuctAgent:
-        visits = self.visits or (MOST_VISITS if self.seconds else _DEFAULT_VISITS)
+        visits = self.visits or (scaled_visits(MOST_VISITS, game) if self.seconds else _DEFAULT_VISITS)
         return PuctAgent(game, network, visits, rng, TimeManager(self.seconds or math.inf), constants=self)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.agents.networks import load_network
-from go_rl.agents.neural import PuctAgent
+from go_rl.agents.neural import PuctAgent, scaled_visits
 from go_rl.games import Go, Move, State
 from go_rl.games.go.game import count, state_for_search
 from go_rl.games.go.life import judge
@@ -15,7 +15,7 @@ from go_rl.records.record import Record
 
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
 MOST_LISTED = 10
-_VISITS = 100  # on boards up to 9x9. Larger ones get fewer, so that a move takes as long.
+_VISITS = 100
 _LONGEST_LINE = 6
 
 
@@ -40,7 +40,7 @@ def review_moves(
     """
     game = Go(record.size, rules=record.rules or CHINESE)
     network = load_network(checkpoint, game.for_search(), trust)
-    budget = visits or _VISITS * 81 // max(81, game.size**2)
+    budget = visits or scaled_visits(_VISITS, game)
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State) -> _Verdict:
