@@ -27,9 +27,16 @@ class BatchedSearch:
     """T trees, each with its own budget. Call `restart`, then `step` until they are `finished`, then `policy`."""
 
     def __init__(
-        self, game: Game, trees: int, config: SearchConfig, rng: np.random.Generator, encoder: Encoder | None = None
+        self,
+        game: Game,
+        trees: int,
+        config: SearchConfig,
+        rng: np.random.Generator,
+        encoder: Encoder | None = None,
+        reads_passes: bool = False,
     ) -> None:
-        self._encoder = encoder or game.default_encoder
+        """If it `reads_passes`, the rules tell it when a pass would lose to a pass. Self-play has to learn that."""
+        self._encoder, self._reads_passes = encoder or game.default_encoder, reads_passes
         self.config, self._rng, self._nodes_each = config, rng, config.simulations + 1
         self.forest = empty_forest(trees, self._nodes_each, game.num_actions)
         self.states = game.batch(1)  # It gets a row for each node, which is written before it is read.
@@ -75,6 +82,9 @@ class BatchedSearch:
         # Expand them, which masks and normalises the priors, and back their estimates up to the roots.
         logits = (logits - logits.max(axis=1, keepdims=True)) / self.config.policy_temperature
         priors = np.exp(np.maximum(logits, -80), dtype=np.float32, order="C")
+        if self._reads_passes and (won := _won_by_passing(states, actions, legal)).size:
+            self.forest.estimates[leaves[won]] = self._estimates(np.ones(len(won)), margins[won])
+            priors[won] = np.where(np.arange(legal.shape[1]) == states.game.pass_action, 1, 1e-6)
         expand_and_back_up(self.forest, self._constants, leaves, priors, states.sensible_mask(legal))
         if (roots := leaves[leaves == parents]).size:
             prepare_roots(self.forest, roots // self._nodes_each, roots, self.config, self._rng)
@@ -103,3 +113,14 @@ class BatchedSearch:
     def _estimates(self, values: np.ndarray, margins: np.ndarray) -> np.ndarray:
         """float [n, 2]: utilities and values."""
         return np.column_stack([values + self.config.margin_weight * (margins - values), values])
+
+
+def _won_by_passing(states: Batch, last_actions: np.ndarray, legal: np.ndarray) -> np.ndarray:
+    """int [n]: the rows in which the last move was a pass, and another one would win the game for its player."""
+    passing = states.game.pass_action
+    if (rows := np.flatnonzero(last_actions == passing)).size == 0:
+        return rows
+    rows = rows[legal[rows, passing] & ~states.done[rows]]
+    after = states.take(rows)
+    after.advance(np.full(len(rows), passing))
+    return rows[after.done & (after.scores() * states.signs()[rows] > 0)]

@@ -1,10 +1,10 @@
-"""Reusing a subtree of an earlier search."""
+"""The search for one move: reusing a subtree of an earlier search, and passing."""
 
 import zlib
 
 import numpy as np
 import pytest
-from helpers import play
+from helpers import diagram, play
 
 from go_rl.games.base import PLANE_UNIT
 from go_rl.search.evaluator import Evaluation
@@ -70,3 +70,22 @@ def test_a_subtree_larger_than_the_new_search_is_not_reused(rng):
     first = finish(SingleTreeSearch(play("", "go:size=3"), 200, rng))
     move, _ = first.best_move()
     assert not SingleTreeSearch(first.state.play(move), first.move_visits()[move] - 1, rng).reuse(first)
+
+
+@pytest.mark.parametrize(("komi", "passes"), [(-20, True), (0.5, False)])
+def test_it_passes_only_if_it_would_survive_the_opponents_pass(komi, passes):
+    def wrong_about_passes(planes):
+        """Black is sure to win, and wants to pass, while White never would."""
+        packed = np.zeros((len(planes), 28), np.float32)
+        is_black = np.array([(each == start).all() for each in planes])
+        packed[:, 25], packed[:, 26] = np.where(is_black, 4, -20), np.where(is_black, 0.9, 0)
+        packed[planes[:, 22, 0, 0] != 0, 26] = -0.9
+        return Evaluation.unpack(packed)
+
+    # Until White's dead stone on A1 is captured, Black's territory does not count.
+    state = diagram("..XO. ..XO. ..XOO .XXO. O.XO.", komi=komi)
+    (start,) = state.game.default_encoder.encode(state.as_batch(), state.as_batch().legal_mask())
+    search = SingleTreeSearch(state, 20, np.random.default_rng(0))
+    while not search.finished:
+        search.step(wrong_about_passes)
+    assert (search.best_move()[0] == state.game.pass_action) == passes
