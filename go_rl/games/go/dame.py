@@ -13,7 +13,7 @@ from go_rl.games.base import State
 from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
 from go_rl.games.go.game import captures_of, count, go_batch
 from go_rl.games.go.life import judge
-from go_rl.games.go.regions import border, chains
+from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import Count
 
 _LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
@@ -55,15 +55,12 @@ def _next_move(state: State, now: Count, neutral: np.ndarray) -> int | None:
         following = reader.played(board, cell, reader.defender)
         return state.board.size if following is None else len(reader.endangered(following, [*own, cell]))
 
-    def colours_beside(action: int) -> int:
-        return len(set(now.living[border([action], now.stones)].tolist()) - {0})
-
     endangered = reader.endangered(board, own)
     if defences := np.flatnonzero(allowed & np.isin(batch.cells, list(reader.defences(board, endangered)))).tolist():
         best = min(defences, key=lambda action: (in_danger_after(action), not neutral[action]))
         if in_danger_after(best) < len(endangered):
             return best
-    dame = sorted(np.flatnonzero(allowed & neutral).tolist(), key=colours_beside, reverse=True)
+    dame = sorted(np.flatnonzero(allowed & neutral).tolist(), key=now.colours_beside, reverse=True)
     return next((action for action in dame if in_danger_after(action) <= len(endangered)), None)
 
 
@@ -99,7 +96,7 @@ class _Reader:
         for cell in self._liberties(board, self._with_liberties(board, targets, 2)) if depth else ():
             if (after := self.played(board, cell, self.attacker)) is None:
                 continue
-            chased = list({*targets, *(set(self._with_liberties(after, others, 1)))})
+            chased = list({*targets, *self._with_liberties(after, others, 1)})
             if all(self._captures(reply, chased, others, depth - 1) for reply in self._replies(after, chased)):
                 return True
         return False

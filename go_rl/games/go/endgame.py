@@ -85,8 +85,8 @@ def _filled_share(state: State) -> float:
 
 def _is_dame(region: list[int], now: Count) -> bool:
     """Does each point touch a stone, with little room between the two colours?"""
-    colours = [set(now.living[border([point], now.stones)].tolist()) - {0} for point in region]
-    return all(colours) and sum(len(each) == 1 for each in colours) <= 2 and not now.stones[region].any()
+    colours = [now.colours_beside(point) for point in region]
+    return all(colours) and colours.count(1) <= 2 and not now.stones[region].any()
 
 
 def _safe(state: State, points: np.ndarray, sacrifice: int = 0) -> np.ndarray:

@@ -49,6 +49,10 @@ class Count:
         territory = self.area - self.living
         return territory * ~self.seki if self.rules == JAPANESE else territory
 
+    def colours_beside(self, point: int) -> int:
+        """How many of the two colours have a living stone next to this point."""
+        return len(set(self.living[border([point], self.stones)].tolist()) - {0})
+
     def points(self, player: int) -> dict[str, float]:
         """The terms of a player's sum, by name."""
         colour = 1 - 2 * player

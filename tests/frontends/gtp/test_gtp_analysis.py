@@ -65,9 +65,8 @@ def test_katagos_optional_fields():
 
 
 def test_it_analyses_on_the_largest_board():
-    *_, line, move = replies("boardsize 19", "kata-genmove_analyze B 50 ownership true", agent="puct:visits=4")[
-        1
-    ].split("\n")
+    _, answer = replies("boardsize 19", "kata-genmove_analyze B 50 ownership true", agent="puct:visits=4")
+    *_, line, move = answer.split("\n")
     assert (len(line.partition(" ownership ")[2].split()), move) == (361, f"play {line.split()[2]}")
 
 
