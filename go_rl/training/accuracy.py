@@ -11,6 +11,7 @@ from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
 from go_rl.nets.hardware import find_device
 from go_rl.nets.network import Network
 from go_rl.nets.torch_backend import TorchEvaluator
+from go_rl.nets.winograd import winograd_if_faster
 from go_rl.records.collection import Collection
 from go_rl.training.dataset import Dataset
 
@@ -62,7 +63,8 @@ def predict(network: Network, dataset: Dataset, indices: np.ndarray, progress_ba
         range(0, len(indices), 128), desc="evaluating", leave=False, disable=None if progress_bar else True
     ):
         samples = dataset.samples(indices[first : first + 128])
-        logits, values, _ = evaluator(samples.planes)
+        with winograd_if_faster(network):
+            logits, values, _ = evaluator(samples.planes)
         right = np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)
         results = samples.values if "value" in network.heads else np.full(len(values), np.nan)
         batches.append((right, values.copy(), results))

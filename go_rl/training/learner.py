@@ -16,6 +16,7 @@ from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.nets.torch_backend import TorchEvaluator
+from go_rl.nets.winograd import winograd_if_faster
 from go_rl.training import distributed
 from go_rl.training.game_store import Samples
 from go_rl.training.muon import Muon
@@ -120,7 +121,7 @@ class Learner:
         targets = Targets(**{name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()})
         with (
             reporting_errors(self.network.config.architecture),
-            torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16),
+            torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else winograd_if_faster(self.network),
         ):
             outputs = self._forward(as_float_planes(targets.planes))
         terms, weights = head_losses(outputs, targets, self.network.heads), config.loss_weights()
