@@ -17,6 +17,7 @@ from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import Count
 
 _LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
+_MOST_CAPTURED = 1  # living stones
 _DEPTH = 5  # the most moves by the attacker
 
 
@@ -48,12 +49,16 @@ def _next_move(state: State, now: Count, neutral: np.ndarray) -> int | None:
     batch, sign = go_batch(state), 1 - 2 * state.to_play
     (board,), *_ = batch.arrays
     reader, own = _Reader(batch.width, state.to_play + 1), batch.cells[now.living == sign].tolist()
+    others = batch.cells[now.living == -sign]
     allowed = batch.legal_mask()[0, :-1] & (now.area != -sign)
 
     def in_danger_after(action: int) -> int:
         cell = int(batch.cells[action])
         following = reader.played(board, cell, reader.defender)
-        return state.board.size if following is None else len(reader.endangered(following, [*own, cell]))
+        # A group that is judged alive falls only because the reading has missed its defence. A ko's stone may fall.
+        if following is None or (following[COLOUR, others] == EMPTY).sum() > _MOST_CAPTURED:
+            return state.board.size
+        return len(reader.endangered(following, [*own, cell]))
 
     endangered = reader.endangered(board, own)
     if defences := np.flatnonzero(allowed & np.isin(batch.cells, list(reader.defences(board, endangered)))).tolist():

@@ -4,6 +4,7 @@ import pytest
 from helpers import diagram
 
 from go_rl.games.go.dame import count_with_dame_filled
+from go_rl.games.go.game import count
 
 # Column D is neutral, and neither wall needs another stone.
 SOLID = "..X.O.. " * 7
@@ -29,3 +30,10 @@ def test_a_game_that_is_over_or_far_from_over_is_counted_as_it_stands():
     early = diagram("......... " * 4 + "..X...O.. " + "......... " * 4, rules="chinese")
     for state in (settled.play(passing).play(passing), diagram(SOLID), early):
         assert count_with_dame_filled(state).lead == state.score == -0.5
+
+
+def test_stones_that_are_called_alive_are_not_captured():
+    rows = "........O ....OOOOX .O..O.OX. OOOOXOXXX .OXXXX.X. OXOOXX... OXOX.X... .XOXX.... .OOX....."
+    state = diagram(rows, rules="japanese")
+    living = count(state).living
+    assert (count_with_dame_filled(state).stones == living)[living != 0].all()
