@@ -11,6 +11,7 @@ from go_rl.agents.base import Resignation
 from go_rl.agents.book import SHIPPED_BOOK, load_book
 from go_rl.agents.networks import load_network
 from go_rl.agents.time_manager import Clock
+from go_rl.games.tictactoe import TicTacToeBatch
 
 GO = load_game()
 
@@ -77,6 +78,14 @@ def test_without_a_network_it_plays_by_rave_and_says_so_once(capsys):
     for _ in range(2):
         assert load_agent("best", state.game).get_move(state, 0) in state.legal_actions()
     assert capsys.readouterr().err.count("plays by RAVE") == 1
+
+
+def test_without_a_network_it_searches_within_its_limit(work_clock, monkeypatch):
+    state = load_game("tictactoe:size=5").initial_state()
+    agent = load_agent("best", state.game, seed=0)
+    monkeypatch.setattr(TicTacToeBatch, "scores", work_clock.charging(TicTacToeBatch.scores, seconds=0.001))
+    assert agent.get_move(state, 0.05) in state.legal_actions()
+    assert 0.025 < work_clock.now < 0.05
 
 
 @pytest.mark.parametrize("reuse", [True, False])
