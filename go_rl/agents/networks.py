@@ -24,7 +24,7 @@ SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX models expect
-_FIRST_LARGE_SIZE = 12  # Up to 11x11 the 9x9 network won more games, and from 13x13 the two were about level.
+_FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
 _MARGIN_INFLATIONS = {SHIPPED: 0.6}  # a compromise between close and uneven games; see checkpoints/README.md
 
 
