@@ -17,6 +17,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
 from go_rl.common.jit import inlined, kernel
+from go_rl.games.go.chain_kernels import copy_board
 from go_rl.nets.network import Network
 
 _TILE, _PATCH = 5, 7  # 9, 14 and 19 points fit with little waste.
@@ -131,12 +132,6 @@ def _multiply(matrix: Matrix, source: np.ndarray, target: np.ndarray, add: bool)
             target[row, column] = total
 
 
-@inlined
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for index in range(source.size):
-        target.flat[index] = source.flat[index]
-
-
 @kernel
 def _split_boards(
     matrix: Matrix, border: int, boards: np.ndarray, patches: np.ndarray, padded: np.ndarray, strip: np.ndarray
@@ -144,7 +139,7 @@ def _split_boards(
     size, tiles = boards.shape[1], patches.shape[1]
     for board in range(len(boards)):
         for row in range(size):
-            _copy(boards[board, row], padded[border + row, border : border + size])
+            copy_board(padded[border + row, border : border + size], boards[board, row])
         for down in range(tiles):
             _multiply(matrix, padded[down * _TILE : down * _TILE + _PATCH], strip, False)
             for across in range(tiles):
@@ -168,4 +163,4 @@ def _join_patches(
                     _multiply(matrix, patches[board, down, across, row], part, True)
             _multiply(matrix, strip, padded[down * _TILE : down * _TILE + _PATCH], True)
         for row in range(size):
-            _copy(padded[border + row, border : border + size], boards[board, row])
+            copy_board(boards[board, row], padded[border + row, border : border + size])
