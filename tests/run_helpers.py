@@ -6,18 +6,15 @@ import time
 import numpy as np
 import psutil
 import torch
-from helpers import can_lose, uniform_evaluator
+from helpers import uniform_evaluator
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from go_rl import load_agent
-from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
-from go_rl.nets.network import Network
+from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.search.config import SearchConfig
 from go_rl.training.selfplay import SelfPlay, SelfPlayConfig
 
 ON_CPU = ["--set", "device=cpu"]  # The defaults for a GPU are far too large for a miniature.
 TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]
-TICTACTOE = ["--game", "tictactoe", *ON_CPU, "--set", "steps=900"]
 
 
 def self_play(game, games, seed=0, rule="gumbel", openings=(), **settings):
@@ -53,16 +50,6 @@ def has_learned_past(run, steps):
 def same_weights(*runs):
     one, other = (load_checkpoint(run / "latest.pt").module.state_dict() for run in runs)
     return all(torch.equal(one[name], other[name]) for name in one)
-
-
-def assert_unbeatable_only_when_trained(checkpoint, scratch):
-    trained = load_checkpoint(checkpoint)
-    game = trained.game
-    torch.manual_seed(0)
-    save_checkpoint(Network(game, trained.config), scratch / "untrained.pt")
-    for path, beatable in ((checkpoint, False), (scratch / "untrained.pt", True)):
-        agent = load_agent(f"puct:checkpoint={path},visits=24", game, seed=0)
-        assert any(can_lose(agent, game.initial_state(), player) for player in (0, 1)) == beatable
 
 
 def wait_until(condition, seconds=600):

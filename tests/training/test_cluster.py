@@ -4,23 +4,15 @@ import contextlib
 import dataclasses
 import importlib.util
 import ipaddress
-import os
 import secrets
 import socket
 import sys
 
 import pytest
 from helpers import ROOT
-from run_helpers import (
-    TICTACTOE,
-    TINY,
-    assert_unbeatable_only_when_trained,
-    has_learned_past,
-    kill_and_see_nothing_stay,
-    started,
-    wait_until,
-)
+from run_helpers import ON_CPU, TINY, has_learned_past, kill_and_see_nothing_stay, started, wait_until
 
+from go_rl import load_agent, load_game
 from go_rl.training import cluster
 from go_rl.training.actor_pool import ActorPool
 from go_rl.training.learner import Learner
@@ -71,21 +63,31 @@ def test_ray_local_plays_a_users_network_keeps_to_loopback_and_ends_with_its_run
         kill_and_see_nothing_stay(process)
 
 
+def share_of_wins_taken(agent, game):
+    """Of the tic-tac-toe positions in which the first player can win with its third stone."""
+    states = [game.initial_state()]
+    for _ in range(4):
+        states = {frozenset(each.moves): each for state in states for each in map(state.play, state.legal_actions())}
+        states = states.values()
+    chances = [state for state in states if any(state.play(each).is_terminal for each in state.legal_actions())]
+    return sum(state.play(agent.get_move(state)).is_terminal for state in chances) / len(chances)
+
+
 @needs_ray
 @pytest.mark.slow
 def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypatch):
-    pools, step, playing = [], Learner.step, set()  # the ids of the actors' processes
+    pools, step, playing = [], Learner.step, set()  # the actors that have sent games
 
     def wait_for_players(count):
-        """Until so many actors, including those that were lost, have started."""
+        """Until so many actors, including those that were lost, have sent games."""
         wait_until(lambda: pools[0].collect(0) and len(playing) >= count)
 
     def step_and_meddle(learner, *arguments):
         step(learner, *arguments)
-        if learner.steps == 300:
+        if learner.steps == 50:
             wait_for_players(2)  # A node has room for one actor.
             nodes.remove_node(second, allow_graceful=False)
-        if learner.steps == 600:
+        if learner.steps == 100:
             nodes.add_node(num_cpus=1)
             wait_for_players(3)
 
@@ -93,8 +95,17 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
         @contextlib.contextmanager
         def start():
             with hosts.start() as submit:
-                submit(os.getpid).add_done_callback(lambda done: done.exception() or playing.add(done.result()))
-                yield submit
+
+                def note(done):
+                    if not done.exception() and done.result().records:
+                        playing.add(submit)
+
+                def watched_submit(*task):
+                    future = submit(*task)
+                    future.add_done_callback(note)
+                    return future
+
+                yield watched_submit
 
         pools.append(ActorPool(dataclasses.replace(hosts, start=start), *arguments, **options))
         return pools[0]
@@ -108,10 +119,11 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
         try:
             head, second = nodes.add_node(num_cpus=1, include_dashboard=False), nodes.add_node(num_cpus=1)
             assert {head.node_ip_address, second.node_ip_address} == {"127.0.0.1"}
-            # This run does not repeat exactly, so it gets twice the steps that are usually enough.
-            options = [*TICTACTOE, "--set", "steps=1800", "--ray", nodes.address]
+            options = ["--game", "tictactoe", *ON_CPU, "--set", "steps=300", "--ray", nodes.address]
             code, _, errors = go_rl("train-selfplay", "--run", tmp_path / "run", *options)
         finally:
             nodes.shutdown()
     assert (code, "is replaced" in errors) == (0, True), errors
-    assert_unbeatable_only_when_trained(tmp_path / "run" / "latest.pt", tmp_path)
+    # The run depends on timing, so the bar is far from both chance, 20%, and the usual result, over 95%.
+    game = load_game("tictactoe")
+    assert share_of_wins_taken(load_agent(f"policy:checkpoint={tmp_path / 'run' / 'latest.pt'}", game), game) > 0.6

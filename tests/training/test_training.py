@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import filelock
 import pytest
-from helpers import random_records
-from run_helpers import ON_CPU, TICTACTOE, TINY, assert_unbeatable_only_when_trained, curves, events, same_weights
+from helpers import can_lose, random_records
+from run_helpers import ON_CPU, TINY, curves, events, same_weights
 
 from go_rl import load_agent, load_game, play_match
 from go_rl.nets.checkpoint import load_checkpoint
@@ -19,8 +19,13 @@ def contents(folder):
 
 
 def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
-    assert go_rl("train-selfplay", "--run", tmp_path / "run", *TICTACTOE, "--actors", 0)[0] == 0
-    assert_unbeatable_only_when_trained(tmp_path / "run" / "latest.pt", tmp_path)
+    game = load_game("tictactoe")
+    for steps, beatable in ((1, True), (900, False)):
+        run = tmp_path / str(steps)
+        arguments = ["--run", run, "--game", "tictactoe", *ON_CPU, "--set", f"steps={steps}", "--actors", 0]
+        assert go_rl("train-selfplay", *arguments)[0] == 0
+        agent = load_agent(f"puct:checkpoint={run / 'latest.pt'},visits=24", game, seed=0)
+        assert any(can_lose(agent, game.initial_state(), player) for player in (0, 1)) == beatable
 
 
 def test_a_seeded_short_run_learns_small_go(go_rl, tmp_path):
