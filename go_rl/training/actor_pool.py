@@ -64,6 +64,11 @@ def round_seconds(actors: int) -> float:
     return min(ROUND_SECONDS * max(1, actors / 32), 10)
 
 
+def _conversion_cost(game: Game | None) -> float:
+    """Of quantising new weights for this board, relative to 9x9."""
+    return max(1, game.size**2 / 81) if game else 1
+
+
 @lru_cache(maxsize=1)
 def _actor(game: Game, seed: tuple[int, ...]) -> Actor:
     """In an actor's process: its one Actor, which lives from round to round until the board size changes."""
@@ -97,7 +102,7 @@ class InProcessActor:
 
     def wants_weights(self, schedule: Schedule) -> bool:
         """By steps, about as often as a pool on a laptop."""
-        due = schedule.steps >= self._published_at + min(40 + schedule.steps // 50, 400)
+        due = schedule.steps >= self._published_at + _conversion_cost(self.game) * min(40 + schedule.steps // 50, 400)
         self._published_at = schedule.steps if due else self._published_at
         return due
 
@@ -134,8 +139,7 @@ class ActorPool:
 
     def wants_weights(self, schedule: Schedule) -> bool:
         """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows."""
-        area = max(1, self.game.size**2 / 81) if self.game else 1
-        every = area * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
+        every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
         return self._converter is None and schedule.due("publish", every)
 
     def publish(self, game: Game, update: Update) -> None:

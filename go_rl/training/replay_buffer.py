@@ -1,7 +1,7 @@
 """The replay buffer: self-play's newest positions with their search targets, on each board size that was played."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -99,10 +99,16 @@ class ReplayBuffer:
             self._windows[size].keep_newest(min(room, math.ceil(capacity * mixed_shares.get(size, 1))))
             room -= len(self._windows[size])
 
-    def sample(self, count: int, rng: np.random.Generator) -> tuple[ReplayWindow, np.ndarray]:
-        """One board size, drawn in proportion to its positions, and int [count] random indices into it."""
+    def sample(
+        self, count: int, rng: np.random.Generator, used: Callable[[int], int] = lambda size: 1
+    ) -> tuple[ReplayWindow, np.ndarray]:
+        """One board size, and int [count] random indices into it, of which the caller will use `used(size)`.
+
+        The size is drawn so that all positions are equally likely to be used.
+        """
         windows = list(self._windows.values())
-        window = windows[rng.choice(len(windows), p=[len(each) / len(self) for each in windows])]
+        batches = np.array([len(window) / used(size) for size, window in self._windows.items()])
+        window = windows[rng.choice(len(windows), p=batches / batches.sum())]
         return window, rng.integers(len(window), size=count)
 
     def state_dict(self) -> dict[int, Any]:

@@ -71,10 +71,10 @@ def train_selfplay(
                 return
 
         datasets = records.datasets(plan, network.encoder)[0] if data else {}
-        record_share = config.selfplay.record_share if data else 0
 
-        def from_games() -> int:
-            """The samples of each batch that come from self-play."""
+        def from_games(size: int) -> int:
+            """The samples of a batch of this board size that come from self-play."""
+            record_share = config.selfplay.record_share if size in datasets else 0
             return math.ceil(learner.config.batch_size * (1 - record_share))
 
         def save() -> None:
@@ -86,13 +86,14 @@ def train_selfplay(
         def steps_allowed() -> int:
             """The learner waits for new games rather than use each position more than `reuse` times."""
             samples = plan.config.selfplay.reuse * replay.positions_added - replay.samples_used
-            return max(0, int(samples / from_games()))
+            return max(0, int(samples / from_games(replay.largest_size)))
 
         def pick() -> tuple[Positions, np.ndarray]:
-            window, indices = replay.sample(learner.config.batch_size, rng)
+            window, indices = replay.sample(learner.config.batch_size, rng, from_games)
             if (dataset := datasets.get(window.game.size)) is None:
                 return window, indices
-            indices[from_games() :] = -1 - rng.integers(len(dataset), size=len(indices) - from_games())
+            first = from_games(window.game.size)
+            indices[first:] = -1 - rng.integers(len(dataset), size=len(indices) - first)
             return Mixture(window, dataset), indices
 
         def update_for(board: Game) -> Update:
@@ -125,7 +126,7 @@ def train_selfplay(
                 end_of_round = schedule.seconds + pool.training_seconds
                 for samples in load_batches((pick() for _ in range(steps_allowed())), learner.device):
                     learner.step(samples, schedule.progress)
-                    replay.samples_used += from_games()
+                    replay.samples_used += from_games(samples.planes.shape[-1])
                     schedule.update(learner.steps)
                     if schedule.seconds > end_of_round or not schedule.running:
                         break

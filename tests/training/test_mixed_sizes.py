@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from run_helpers import TINY, curves, same_weights, self_play
+from run_helpers import TINY, curves, same_weights, self_play, state_of
 
 import go_rl as library
 from go_rl.nets.checkpoint import load_checkpoint
@@ -63,6 +63,14 @@ def test_self_play_plays_and_learns_each_size_and_repeats(records, batch_sizes, 
         caplog.clear()
         load_checkpoint(tmp_path / "one" / "latest.pt", GAME.resized(size))
         assert ("much weaker" in caplog.text) == warned
+
+
+def test_a_board_without_records_is_not_reused_more_than_the_others(records, batch_sizes, tmp_path):
+    settings = {"device": "cpu", "steps": 150, "network.channels": 8, "learner.batch_size": 32, "selfplay.games": 6}
+    settings |= {"mixed_sizes": [4], "mixed_share": 0.5, "selfplay.record_share": 0.875, "selfplay.reuse": 1}
+    library.train_selfplay(tmp_path / "run", game=GAME, settings=settings, actors=0, data=records)
+    assert 0 < batch_sizes[4] < 45  # At 32 samples of self-play against 4, a ninth of the batches is fair.
+    assert state_of(tmp_path / "run")["samples_used"] == 32 * batch_sizes[4] + 4 * batch_sizes[5]
 
 
 def test_a_mixed_board_keeps_its_share_of_a_full_replay_buffer(games, rng):
