@@ -293,9 +293,9 @@ def margin_of(lead: np.ndarray, size: int) -> np.ndarray:
     return np.tanh(lead / (MARGIN_SCALE * size))
 
 
-def lead_of(margin: float, size: int) -> float:
+def lead_of(margin: np.ndarray | float, size: int) -> np.ndarray:
     """The inverse of `margin_of`."""
-    return float(np.arctanh(np.clip(margin, -0.9999, 0.9999))) * MARGIN_SCALE * size
+    return np.arctanh(np.clip(margin, -0.9999, 0.9999)) * MARGIN_SCALE * size
 
 
 class State:

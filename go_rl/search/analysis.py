@@ -62,7 +62,7 @@ def analysis_of(search: SingleTreeSearch, ownership: np.ndarray) -> Analysis:
     def win_rate_and_lead(node: int, sign: int) -> tuple[float, float]:
         utility, value = sign * forest.totals[node] / forest.visits[node]
         margin = value + (utility - value) / config.margin_weight  # Utility is a mix of value and margin.
-        return float(value + 1) / 2, lead_of(margin, state.game.size)
+        return float(value + 1) / 2, float(lead_of(margin, state.game.size))
 
     temperature = config.policy_temperature * config.prior_temperature  # The network's own priors have neither.
     priors = (np.maximum(forest.priors[0], 0, dtype=float) / max(forest.priors[0])) ** temperature

@@ -10,14 +10,26 @@ from go_rl.games.base import Encoder
 from go_rl.records.record import Record
 from go_rl.training.endings import Endings
 from go_rl.training.game_store import Column, GameStore, Samples
+from go_rl.training.komi_shifts import komi_shifts, shift_komi
 
 _CHUNK = 1024  # games that are replayed at once while loading, which takes memory for each
 
 
 class Dataset:
-    """Only training needs `endings`: estimates of the ownership and the margin where a game does not show them."""
+    """Only training needs `endings`: estimates of the ownership and the margin where a game does not show them.
 
-    def __init__(self, game: Game, encoder: Encoder, records: Iterable[Record], endings: bool = False) -> None:
+    A `shifted_komi_share` of the positions whose margin is known get another komi.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        encoder: Encoder,
+        records: Iterable[Record],
+        endings: bool = False,
+        shifted_komi_share: float = 0.0,
+    ) -> None:
+        self._encoder, self._shifted_komi_share = encoder, shifted_komi_share
         self.game, self._games, self._positions = game, GameStore(game, encoder), 0
         self._first_position = Column(np.int64)  # of each game
         self._result = Column(np.float16)  # each game's value for the first player, or NaN if unknown
@@ -52,4 +64,8 @@ class Dataset:
         samples = self._games.samples(games, turns, policies, values=self._result[games] * (1 - 2 * players))
         if self._endings:
             self._endings.complete(samples, games, signs=1 - 2 * players)
+        if self._shifted_komi_share:
+            shifts = komi_shifts(indices, self.game.size, self._shifted_komi_share)
+            if (rows := np.flatnonzero((shifts != 0) & ~np.isnan(samples.margins))).size:
+                shift_komi(samples, rows, self._games.states(games[rows], turns[rows]), shifts[rows], self._encoder)
         return samples

@@ -37,7 +37,8 @@ class TrainingRecords:
         sizes, training, validation = collection.table.games["size"][rows], {}, {}
         for size in np.unique(sizes).tolist():
             kept, held_out = collection.split(rows[sizes == size], plan.config.validation_share)
-            training[size] = Dataset(game.resized(size), encoder, collection.table.records(kept), endings=True)
-            validation[size] = Dataset(game.resized(size), encoder, collection.table.records(held_out))
+            board, records, shifted = game.resized(size), collection.table.records, plan.config.shifted_komi_share
+            training[size] = Dataset(board, encoder, records(kept), endings=True, shifted_komi_share=shifted)
+            validation[size] = Dataset(board, encoder, records(held_out))
         distributed.require_same(sum(map(len, training.values())), "--data must hold the same games on every machine")
         return training, validation
