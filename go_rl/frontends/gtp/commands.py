@@ -17,6 +17,7 @@ import numpy as np
 from go_rl.agents import open_agent
 from go_rl.agents.base import Resignation
 from go_rl.agents.courtesy import CourteousAgent
+from go_rl.agents.dead_stones import count_with_network
 from go_rl.agents.neural import MOST_VISITS
 from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.common.errors import InputError
@@ -36,7 +37,6 @@ from go_rl.frontends.gtp.protocol import (
 from go_rl.frontends.gtp.rules import describe_rules, with_rules
 from go_rl.games import Go, Move, State, require_go
 from go_rl.games.go.dame import count_with_dame_filled
-from go_rl.games.go.game import count
 from go_rl.games.go.handicap import free_handicap
 from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import CHINESE
@@ -271,14 +271,14 @@ class GtpServer:
         return "\n" + self._state.diagram().text()
 
     def _do_final_score(self) -> str:
-        lead = count_with_dame_filled(self._state).lead
+        lead = count_with_dame_filled(self._state, count_with_network(self._state)).lead
         return f"{'BW'[lead < 0]}+{abs(lead):g}" if lead else "0"
 
     def _do_final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise InputError(SYNTAX)
         # Referees ask this under any rules, so dead stones are judged even where they count as they stand.
-        marked = count(dataclasses.replace(self._game, rules=CHINESE).adopt(self._state))
+        marked = count_with_network(dataclasses.replace(self._game, rules=CHINESE).adopt(self._state))
         statuses = np.where(marked.dead, "dead", np.where(marked.seki, "seki", "alive"))
         return "\n".join(
             self._vertices(chain) for chain in chains(marked.stones) if statuses[chain[0]] == status.lower()

@@ -11,7 +11,7 @@ import numpy as np
 
 from go_rl.games.base import State
 from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
-from go_rl.games.go.game import captures_of, count, go_batch
+from go_rl.games.go.game import captures_of, go_batch
 from go_rl.games.go.life import judge
 from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import Count
@@ -21,9 +21,9 @@ _MOST_CAPTURED = 1  # living stones
 _DEPTH = 5  # the most moves by the attacker
 
 
-def count_with_dame_filled(state: State) -> Count:
-    """It is the plain count if the game is over, far from over, or under Tromp-Taylor rules."""
-    now, passes = count(state), 0
+def count_with_dame_filled(state: State, now: Count) -> Count:
+    """`now` is the state's own count, which stands if the game is over, far from over, or under Tromp-Taylor rules."""
+    passes = 0
     if state.is_terminal or not state.game.removes_dead_stones:
         return now
     judgement = judge(now.stones)

@@ -21,6 +21,7 @@ class Judgement(NamedTuple):
     dead: np.ndarray  # bool [S * S]
     unfilled: np.ndarray  # bool [S * S]: the liberties that neither player can take, as in a seki
     ownership: np.ndarray  # float [2, S * S], for Black: the mean owner if Black moves first, and if White does
+    survival: np.ndarray  # float [S * S] in [-1, 1]: each stone's mean ownership, for its own colour
 
 
 def judge(stones: np.ndarray) -> Judgement:
@@ -44,7 +45,7 @@ def _judge(position: bytes) -> Judgement:
         dead[chain] = playing[chain].mean() < _LIVES_BY_PLAYING and waiting[chain].mean() < _LIVES_BY_WAITING
     for region in list(components(dead | (stones == 0))):  # Stones die only where a living enemy can reach them.
         dead[region] &= np.isin(-stones[region], stones[border(region, stones)])
-    return Judgement(dead, (stones == 0) & ((played == 0).mean(axis=(0, 1)) > 0.5), played.mean(axis=1))
+    return Judgement(dead, (stones == 0) & ((played == 0).mean(axis=(0, 1)) > 0.5), played.mean(axis=1), playing)
 
 
 def _for_stones(stones: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from helpers import diagram
 
 from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.games.go.game import count
+from go_rl.games.go.game import count
 
 # Column D is neutral, and neither wall needs another stone.
 SOLID = "..X.O.. " * 7
@@ -12,16 +13,20 @@ SOLID = "..X.O.. " * 7
 HANGING = "..XO... ..XO... ..XOOO. ...X.O. ..XOOO. ..XO... ..XO..."
 
 
+def filled(state):
+    return count_with_dame_filled(state, count(state))
+
+
 @pytest.mark.parametrize("to_play", [0, 1])
 def test_neutral_points_are_worth_nothing_in_territory_and_are_shared_in_area(to_play):
-    assert count_with_dame_filled(diagram(SOLID, to_play, rules="japanese")).lead == -0.5
-    assert count_with_dame_filled(diagram(SOLID, to_play, rules="chinese")).lead == 0.5 - 2 * to_play
+    assert filled(diagram(SOLID, to_play, rules="japanese")).lead == -0.5
+    assert filled(diagram(SOLID, to_play, rules="chinese")).lead == 0.5 - 2 * to_play
 
 
 @pytest.mark.parametrize("to_play", [0, 1])
 def test_a_connection_that_the_neutral_points_force_costs_a_point(to_play):
     state = diagram(HANGING, to_play, rules="japanese")
-    assert count_with_dame_filled(state).lead == state.score - 1
+    assert filled(state).lead == state.score - 1
 
 
 def test_a_game_that_is_over_or_far_from_over_is_counted_as_it_stands():
@@ -29,11 +34,11 @@ def test_a_game_that_is_over_or_far_from_over_is_counted_as_it_stands():
     passing = settled.game.pass_action
     early = diagram("......... " * 4 + "..X...O.. " + "......... " * 4, rules="chinese")
     for state in (settled.play(passing).play(passing), diagram(SOLID), early):
-        assert count_with_dame_filled(state).lead == state.score == -0.5
+        assert filled(state).lead == state.score == -0.5
 
 
 def test_stones_that_are_called_alive_are_not_captured():
     rows = "........O ....OOOOX .O..O.OX. OOOOXOXXX .OXXXX.X. OXOOXX... OXOX.X... .XOXX.... .OOX....."
     state = diagram(rows, rules="japanese")
     living = count(state).living
-    assert (count_with_dame_filled(state).stones == living)[living != 0].all()
+    assert (filled(state).stones == living)[living != 0].all()

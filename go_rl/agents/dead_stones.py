@@ -1,0 +1,29 @@
+"""Dead stones on large boards, by the playouts and the shipped network together.
+
+Either alone misjudges a large group in a few games of a hundred, but seldom in the same ones.
+"""
+
+from dataclasses import replace
+
+from go_rl.agents.networks import SHIPPED_19, load_network, shipped_network
+from go_rl.games import Go, State
+from go_rl.games.go.game import count
+from go_rl.games.go.life import judge
+from go_rl.games.go.regions import chains
+from go_rl.games.go.scoring import Count
+
+
+def count_with_network(state: State) -> Count:
+    """The count if the game ended now. Where the two disagree about a chain, the surer one decides."""
+    now, game = count(state), Go(state.game.size)
+    if not state.game.removes_dead_stones or shipped_network(game) != SHIPPED_19:
+        return now
+    position, network = game.edit(state, {}), load_network("", game)  # Like the playouts, it sees no last moves.
+    black, white = (network.ownership(game.give_turn(position, player)).ravel() for player in (0, 1))
+    # Both are [S * S], for the colour of each stone.
+    by_network, by_playouts = (black - white) / 2 * now.stones, judge(now.stones).survival
+    dead = now.dead.copy()
+    for chain in chains(now.stones):
+        if abs(survival := by_network[chain].mean()) > abs(by_playouts[chain].mean()):
+            dead[chain] = survival < 0
+    return replace(now, dead=dead)
