@@ -5,7 +5,6 @@ from helpers import diagram
 
 from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.games.go.game import count
-from go_rl.games.go.game import count
 
 # Column D is neutral, and neither wall needs another stone.
 SOLID = "..X.O.. " * 7
