@@ -65,6 +65,9 @@ class Config:
     shifted_komi_share: float = setting(
         0.0, "The share of the positions in `--data` that are learned with another komi, and the result with that", 0, 1
     )
+    low_komi_results: bool = setting(
+        True, "Whether to learn who won the games in `--data` whose komi is below 4 or unknown, besides their moves"
+    )
     mixed_sizes: str = setting("", "Go: smaller boards that the network learns beside the game's own, such as `9,13`")
     mixed_share: float = setting(0.3, "The share of the samples that those boards divide equally", 0.01, 0.9)
     data: Filters = field(default_factory=Filters)

@@ -1,5 +1,6 @@
 """The records of `--data`, as both training loops use them."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,12 @@ import numpy as np
 from go_rl.games import Game, Go, require_go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
+from go_rl.records.record import Record
 from go_rl.training import distributed
 from go_rl.training.dataset import Dataset
 from go_rl.training.plan import Plan
+
+_LOWEST_EVEN_KOMI = 4  # Even games have had 4.5 or more since komi came into use.
 
 
 class TrainingRecords:
@@ -38,7 +42,14 @@ class TrainingRecords:
         for size in np.unique(sizes).tolist():
             kept, held_out = collection.split(rows[sizes == size], plan.config.validation_share)
             board, records, shifted = game.resized(size), collection.table.records, plan.config.shifted_komi_share
-            training[size] = Dataset(board, encoder, records(kept), endings=True, shifted_komi_share=shifted)
+            learned = records(kept) if plan.config.low_komi_results else map(_without_low_komi_result, records(kept))
+            training[size] = Dataset(board, encoder, learned, endings=True, shifted_komi_share=shifted)
             validation[size] = Dataset(board, encoder, records(held_out))
         distributed.require_same(sum(map(len, training.values())), "--data must hold the same games on every machine")
         return training, validation
+
+
+def _without_low_komi_result(record: Record) -> Record:
+    """A handicap or a low komi only evens out the players, so the result cannot show what it is worth."""
+    is_even = record.komi is not None and record.komi >= _LOWEST_EVEN_KOMI
+    return record if is_even else dataclasses.replace(record, result=None)
