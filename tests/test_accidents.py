@@ -87,6 +87,17 @@ def test_training_drops_to_one_thread_while_the_machine_is_busy_and_then_recover
     assert steps_in_a_minute(idle) > 0.95 * 60 / 0.03
 
 
+def test_a_period_of_small_boards_does_not_make_one_thread_seem_faster(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    tuner = ThreadTuner({1, 2}, clock=lambda: now[0])
+    while now[0] < 10:
+        points = 81 if tuner.count == 1 else 361
+        with tuner.timing_step(work=points):
+            now[0] += 0.001 * points / tuner.count
+    assert tuner.count == 2
+
+
 @pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a GPU that does not work")
 def test_auto_falls_back_from_an_unusable_gpu_but_a_named_device_does_not(go_rl, monkeypatch, checkpoint, games_file):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
@@ -290,4 +301,20 @@ def test_a_run_that_must_repeat_leaves_a_core_free(go_rl, tmp_path, games_file, 
     monkeypatch.setattr("go_rl.training.distributed.core_count", lambda: cores)
     monkeypatch.setattr(torch, "set_num_threads", counts.append)
     assert go_rl("train-supervised", "--run", tmp_path / "run", "--data", games_file, "--set", "steps=1")[0] == 0
+    assert counts[-1] == threads
+
+
+@pytest.mark.parametrize(("length", "threads"), [(["--set", "steps=1"], 1), (["--minutes", "1"], 4)])
+def test_self_play_in_one_process_takes_every_core_unless_it_must_repeat(go_rl, tmp_path, monkeypatch, length, threads):
+    counts = []
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr("go_rl.training.distributed.core_count", lambda: 4)
+    monkeypatch.setattr("go_rl.training.train_selfplay.InProcessActor", interrupt)
+    monkeypatch.setattr(Learner, "use_threads", lambda self, most, repeatable=False: counts.append(most))
+    options = ["--game", "go:size=3", "--actors", "0", "--set", "device=cpu", *TINY, *length]
+    go_rl("train-selfplay", "--run", tmp_path / "run", *options)
     assert counts[-1] == threads

@@ -20,7 +20,7 @@ def add_commands(commands: arguments.Commands) -> None:
     selfplay = arguments.add_command(commands, "train-selfplay", train_selfplay)
     add_training(selfplay)
     _add_data(selfplay, ", to learn from beside self-play")
-    add_actors(selfplay, arguments.whole, "; 0 plays in this one, and repeats exactly")
+    add_actors(selfplay, arguments.whole, "; 0 plays in this one, where a run of `steps` repeats exactly")
 
     parser = arguments.add_command(commands, "export", export)
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")

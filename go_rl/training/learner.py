@@ -102,7 +102,7 @@ class Learner:
 
     def step(self, samples: Samples, progress: float) -> None:
         """One gradient step. `progress` runs from 0 to 1 over the run, and sets the learning rates."""
-        with self._threads.timing_step():
+        with self._threads.timing_step(work=samples.ownership.size):
             self._step(samples, progress)
 
     def _step(self, samples: Samples, progress: float) -> None:

@@ -17,24 +17,25 @@ class ThreadTuner:
 
     def __init__(self, counts: set[int], clock: Callable[[], float] = time.perf_counter) -> None:
         self._clock = clock
-        self._step_seconds = dict.fromkeys(sorted(counts), math.inf)
-        self._retry_at = dict.fromkeys(self._step_seconds, -math.inf)
-        self._period: list[float] = []  # the seconds of each step
+        self._pace = dict.fromkeys(sorted(counts), math.inf)  # seconds for a unit of work
+        self._retry_at = dict.fromkeys(self._pace, -math.inf)
+        self._period: list[tuple[float, int]] = []  # the seconds and the work of each step
         self.count = min(counts)
         torch.set_num_threads(self.count)
 
     @contextlib.contextmanager
-    def timing_step(self) -> Iterator[None]:
+    def timing_step(self, work: int = 1) -> Iterator[None]:
+        """`work` makes steps comparable, such as those on boards of different sizes."""
         started = self._clock()
         yield
         now = self._clock()
-        self._period.append(now - started)
-        if sum(self._period) >= _PERIOD_SECONDS:
-            self._step_seconds[self.count] = statistics.median(self._period)
-            self._retry_at[self.count] = now + _RETRY_FACTOR * sum(self._period)
+        self._period.append((now - started, work))
+        if (total := sum(seconds for seconds, _ in self._period)) >= _PERIOD_SECONDS:
+            self._pace[self.count] = statistics.median(seconds / work for seconds, work in self._period)
+            self._retry_at[self.count] = now + _RETRY_FACTOR * total
             self._period.clear()
             due = [count for count, retry_at in self._retry_at.items() if retry_at < now]
-            chosen = due[0] if due else min(self._step_seconds, key=self._step_seconds.__getitem__)
+            chosen = due[0] if due else min(self._pace, key=self._pace.__getitem__)
             if chosen != self.count:
                 self.count = chosen
                 torch.set_num_threads(chosen)

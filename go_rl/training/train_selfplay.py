@@ -164,7 +164,8 @@ def _start_actors(
     if count == 0:
         if ray:
             raise InputError("--actors 0 plays in this process, so it cannot go with --ray")
-        learner.use_threads(1)  # The result then does not depend on the number of cores.
+        # With one thread, a run of `steps` does not depend on the number of cores.
+        learner.use_threads(1 if plan.config.steps else thread_count(distributed.own_cores()))
         yield InProcessActor(str(device), seed)
         return
     with contextlib.ExitStack() as stack:
