@@ -16,10 +16,9 @@ from pathlib import Path
 
 import numpy as np
 
-from go_rl.agents.dead_stones import count_with_network
+from go_rl.agents.network_count import final_count
 from go_rl.agents.engine import gnugo_command
 from go_rl.games import Go
-from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 from go_rl.records.sources import read_games
@@ -55,7 +54,7 @@ def main() -> None:
         game = Go(record.size, rules=record.rules or "japanese")
         *_, last = record.states(game)
         started = time.process_time()
-        lead = count_with_dame_filled(last, count_with_network(last)).lead
+        lead = final_count(last).lead
         seconds.append(time.process_time() - started)
         rows.append((record.score, lead, gnugo_lead(record, game)))
     leads = np.array(rows)

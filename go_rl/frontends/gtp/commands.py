@@ -17,7 +17,7 @@ import numpy as np
 from go_rl.agents import open_agent
 from go_rl.agents.base import Resignation
 from go_rl.agents.courtesy import CourteousAgent
-from go_rl.agents.dead_stones import count_with_network
+from go_rl.agents.network_count import count_with_network, final_count
 from go_rl.agents.neural import MOST_VISITS
 from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.common.errors import InputError
@@ -36,7 +36,6 @@ from go_rl.frontends.gtp.protocol import (
 )
 from go_rl.frontends.gtp.rules import describe_rules, with_rules
 from go_rl.games import Go, Move, State, require_go
-from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.games.go.handicap import free_handicap
 from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import CHINESE
@@ -271,7 +270,7 @@ class GtpServer:
         return "\n" + self._state.diagram().text()
 
     def _do_final_score(self) -> str:
-        lead = count_with_dame_filled(self._state, count_with_network(self._state)).lead
+        lead = final_count(self._state).lead
         return f"{'BW'[lead < 0]}+{abs(lead):g}" if lead else "0"
 
     def _do_final_status_list(self, status: str) -> str:

@@ -4,7 +4,7 @@ That takes liberties away, so a player must often add a stone inside its own ter
 are found by reading out captures. A `board` is as in `chain_kernels`, and moves are its cells.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from go_rl.games.base import State
 from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
 from go_rl.games.go.game import captures_of, go_batch
 from go_rl.games.go.life import judge
-from go_rl.games.go.regions import chains
+from go_rl.games.go.regions import border, chains
 from go_rl.games.go.scoring import Count
 
 _LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
@@ -21,8 +21,12 @@ _MOST_CAPTURED = 1  # living stones
 _DEPTH = 5  # the most moves by the attacker
 
 
-def count_with_dame_filled(state: State, now: Count) -> Count:
-    """`now` is the state's own count, which stands if the game is over, far from over, or under Tromp-Taylor rules."""
+def count_with_dame_filled(state: State, now: Count, urgency: Callable[[State], np.ndarray]) -> Count:
+    """`now` is the state's own count, which stands if the game is over, far from over, or under Tromp-Taylor rules.
+
+    `urgency` gives float [S * S], for the player to move. The order matters, since one player's neutral point can
+    force a connection that the other would have been spared by taking it.
+    """
     passes = 0
     if state.is_terminal or not state.game.removes_dead_stones:
         return now
@@ -30,7 +34,7 @@ def count_with_dame_filled(state: State, now: Count) -> Count:
     if np.abs(judgement.ownership).mean() < _LEAST_SETTLED:
         return now
     for _ in range(state.board.size):
-        action = _next_move(state, now, (now.area == 0) & ~judgement.unfilled)
+        action = _next_move(state, now, (now.area == 0) & ~judgement.unfilled, urgency(state))
         passes = passes + 1 if action is None else 0
         if passes == 2:
             break
@@ -44,13 +48,14 @@ def count_with_dame_filled(state: State, now: Count) -> Count:
     return now
 
 
-def _next_move(state: State, now: Count, neutral: np.ndarray) -> int | None:
+def _next_move(state: State, now: Count, neutral: np.ndarray, urgency: np.ndarray) -> int | None:
     """A move that saves some of the mover's living stones, or else a safe one of the bool [S * S] `neutral` points."""
     batch, sign = go_batch(state), 1 - 2 * state.to_play
     (board,), *_ = batch.arrays
-    reader, own = _Reader(batch.width, state.to_play + 1), batch.cells[now.living == sign].tolist()
+    reader, own = _Reader(batch.width, state.to_play + 1), batch.cells[_outer_stones(now, sign)].tolist()
     others = batch.cells[now.living == -sign]
-    allowed = batch.legal_mask()[0, :-1] & (now.area != -sign)
+    legal = np.flatnonzero(batch.legal_mask()[0, :-1] & (now.area != -sign))
+    actions = legal[np.argsort(-urgency[legal], kind="stable")]
 
     def in_danger_after(action: int) -> int:
         cell = int(batch.cells[action])
@@ -61,12 +66,18 @@ def _next_move(state: State, now: Count, neutral: np.ndarray) -> int | None:
         return len(reader.endangered(following, [*own, cell]))
 
     endangered = reader.endangered(board, own)
-    if defences := np.flatnonzero(allowed & np.isin(batch.cells, list(reader.defences(board, endangered)))).tolist():
+    if defences := actions[np.isin(batch.cells[actions], list(reader.defences(board, endangered)))].tolist():
         best = min(defences, key=lambda action: (in_danger_after(action), not neutral[action]))
         if in_danger_after(best) < len(endangered):
             return best
-    dame = sorted(np.flatnonzero(allowed & neutral).tolist(), key=now.colours_beside, reverse=True)
+    dame = actions[neutral[actions]].tolist()
     return next((action for action in dame if in_danger_after(action) <= len(endangered)), None)
+
+
+def _outer_stones(now: Count, sign: int) -> list[int]:
+    """One colour's living chains that touch the edge of its area. Only dead stones could capture the others, in vain."""
+    outer = (chain for chain in chains(now.living) if (now.area[border(chain, now.stones)] != sign).any())
+    return [stone for chain in outer for stone in chain if now.living[stone] == sign]
 
 
 class _Reader:

@@ -1,5 +1,6 @@
 """Counting a game that stopped before its neutral points were filled."""
 
+import numpy as np
 import pytest
 from helpers import diagram
 
@@ -12,8 +13,9 @@ SOLID = "..X.O.. " * 7
 HANGING = "..XO... ..XO... ..XOOO. ...X.O. ..XOOO. ..XO... ..XO..."
 
 
-def filled(state):
-    return count_with_dame_filled(state, count(state))
+def filled(state, first=None):
+    urgency = np.array([state.game.vertex(point) == first for point in range(state.board.size)], float)
+    return count_with_dame_filled(state, count(state), lambda _: urgency)
 
 
 @pytest.mark.parametrize("to_play", [0, 1])

@@ -1,20 +1,34 @@
-"""Dead stones on large boards, by the playouts and the shipped network together.
-
-Either alone misjudges a large group in a few games of a hundred, but seldom in the same ones.
-"""
+"""Counting with the shipped network's help, which judges dead stones on large boards and orders the neutral points."""
 
 from dataclasses import replace
 
+import numpy as np
+
 from go_rl.agents.networks import SHIPPED_19, load_network, shipped_network
 from go_rl.games import Go, State
+from go_rl.games.go.dame import count_with_dame_filled
 from go_rl.games.go.game import count
 from go_rl.games.go.life import judge
 from go_rl.games.go.regions import chains
 from go_rl.games.go.scoring import Count
 
 
+def final_count(state: State) -> Count:
+    """The count once the neutral points are filled."""
+    return count_with_dame_filled(state, count_with_network(state), _move_logits)
+
+
+def _move_logits(state: State) -> np.ndarray:
+    """float [S * S], for the player to move."""
+    network, states = load_network("", Go(state.game.size)), state.as_batch()
+    return network.evaluator(network.encoder.encode(states, states.legal_mask())).logits[0, :-1]
+
+
 def count_with_network(state: State) -> Count:
-    """The count if the game ended now. Where the two disagree about a chain, the surer one decides."""
+    """The count if the game ended now. Where playouts and network disagree about a chain, the surer one decides.
+
+    Either alone misjudges a large group in a few games of a hundred, but seldom in the same ones.
+    """
     now, game = count(state), Go(state.game.size)
     if not state.game.removes_dead_stones or shipped_network(game) != SHIPPED_19:
         return now

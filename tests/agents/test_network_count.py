@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import diagram
 
-from go_rl.agents import dead_stones
-from go_rl.agents.dead_stones import count_with_network
+from go_rl.agents import network_count
+from go_rl.agents.network_count import count_with_network
 from go_rl.games.go.game import count
 
 
@@ -19,7 +19,7 @@ def dead_points(monkeypatch, state, ownership_for_black):
     def ownership(asked):
         return np.full(asked.board.shape, ownership_for_black * (1 - 2 * asked.to_play))
 
-    monkeypatch.setattr(dead_stones, "load_network", lambda *_: SimpleNamespace(ownership=ownership))
+    monkeypatch.setattr(network_count, "load_network", lambda *_: SimpleNamespace(ownership=ownership))
     return [state.game.vertex(point) for point in np.flatnonzero(count_with_network(state).dead)]
 
 
