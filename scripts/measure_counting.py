@@ -16,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from go_rl.agents.network_count import final_count
 from go_rl.agents.engine import gnugo_command
+from go_rl.agents.network_count import final_count
 from go_rl.games import Go
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record

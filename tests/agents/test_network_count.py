@@ -5,7 +5,7 @@ import pytest
 from helpers import diagram
 
 from go_rl.agents import network_count
-from go_rl.agents.network_count import count_with_network
+from go_rl.agents.network_count import count_with_network, final_count
 from go_rl.games.go.game import count
 
 
@@ -39,3 +39,9 @@ def test_the_shipped_network_agrees_about_plainly_dead_stones():
     rows = ["X..X.XO.O...O", "..X..XO..O...", "X..X.XO.O.OO."] * 4 + ["O.X..XO..O.OX"]
     state = diagram(" ".join(rows), rules="chinese")
     assert np.flatnonzero(count_with_network(state).dead).tolist() == [0, 12]
+
+
+@pytest.mark.parametrize(("to_play", "cost"), [(0, 0), (1, 1)])
+def test_the_network_takes_the_neutral_point_that_decides_a_connection(to_play, cost):
+    state = diagram("..X.O.. ..XOO.. ..X.O.. ...XO.. ..XOO.. ..XOO.. ..X.O..", to_play, rules="japanese")
+    assert final_count(state).lead == state.score - cost

@@ -75,7 +75,7 @@ def _next_move(state: State, now: Count, neutral: np.ndarray, urgency: np.ndarra
 
 
 def _outer_stones(now: Count, sign: int) -> list[int]:
-    """One colour's living chains that touch the edge of its area. Only dead stones could capture the others, in vain."""
+    """One colour's living chains at the edge of its area. Only dead stones could capture the others, in vain."""
     outer = (chain for chain in chains(now.living) if (now.area[border(chain, now.stones)] != sign).any())
     return [stone for chain in outer for stone in chain if now.living[stone] == sign]
 

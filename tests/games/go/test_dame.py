@@ -30,6 +30,18 @@ def test_a_connection_that_the_neutral_points_force_costs_a_point(to_play):
     assert filled(state).lead == state.score - 1
 
 
+def test_the_most_urgent_neutral_point_is_taken_first_which_can_spare_a_connection():
+    state = diagram("..XOO.. ..XOO.. ..X.O.. ...XO.. ..XOO.. ..XOO.. ..X.O..", rules="japanese")
+    assert filled(state, first="D5").lead == state.score
+    assert filled(state, first="D1").lead == state.score - 1
+
+
+def test_an_atari_by_dead_stones_needs_no_answer():
+    state = diagram("XO.XO.. .XXXO.. " + "..XXO.. " * 5, rules="japanese")
+    assert [state.game.vertex(point) for point in np.flatnonzero(count(state).dead)] == ["B7"]
+    assert filled(state).lead == state.score
+
+
 def test_a_game_that_is_over_or_far_from_over_is_counted_as_it_stands():
     settled = diagram(SOLID, rules="chinese")
     passing = settled.game.pass_action
