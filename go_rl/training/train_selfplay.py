@@ -83,6 +83,14 @@ def train_selfplay(
             state = {key: part.state_dict() for key, part in parts.items()} | {"samples_used": replay.samples_used}
             folder.save(plan.state_dict() | schedule.state_dict() | state, averaged)
 
+        def log_and_save_if_due() -> None:
+            if schedule.due_to_log():
+                metrics.log_losses()
+            if schedule.milestone("snapshot"):
+                folder.save_snapshot(learner.checked_network(), learner.steps, schedule.seconds)
+            if schedule.due_to_save():
+                save()
+
         def steps_allowed() -> int:
             """The learner waits for new games rather than use each position more than `reuse` times."""
             samples = plan.config.selfplay.reuse * replay.positions_added - replay.samples_used
@@ -130,6 +138,7 @@ def train_selfplay(
                     schedule.update(learner.steps)
                     if schedule.seconds > end_of_round or not schedule.running:
                         break
+                    log_and_save_if_due()  # With 0 actors, a round can last minutes.
 
                 # Grow the network and the search.
                 grown = growth.next_config(plan.config, schedule, replay, timed=not isinstance(pool, InProcessActor))
@@ -143,12 +152,7 @@ def train_selfplay(
                 if schedule.milestone(ELO_KEY, elo.interval(60)) or schedule.progress >= 1 or rate_first_network:
                     metrics.log_strength(learner.checked_network(), elo)
                     rate_first_network = False
-                if schedule.due_to_log():
-                    metrics.log_losses()
-                if schedule.milestone("snapshot"):
-                    folder.save_snapshot(learner.checked_network(), learner.steps, schedule.seconds)
-                if schedule.due_to_save():
-                    save()
+                log_and_save_if_due()
 
 
 @contextlib.contextmanager

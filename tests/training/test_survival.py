@@ -124,12 +124,15 @@ def test_a_kill_at_any_write_leaves_a_run_that_ends_the_same(go_rl, games_file, 
         assert_curves_go_on(copy)
 
 
-def test_a_run_saves_more_often_than_once_a_minute(go_rl, games_file, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "command", [["train-supervised"], ["train-selfplay", "--actors", 0, "--set", "selfplay.reuse=100"]]
+)
+def test_a_run_saves_more_often_than_once_a_minute(go_rl, games_file, tmp_path, monkeypatch, command):
     steps, saves, step = [], [], Learner.step
     monkeypatch.setattr(Learner, "step", lambda *arguments: steps.append(step(*arguments)))
     monkeypatch.setattr(time, "perf_counter", lambda: 7.0 * len(steps))  # Each step takes 7 seconds.
     monkeypatch.setattr(RunFolder, "save", lambda folder, state, network: saves.append(state["seconds"]))
-    go_rl("train-supervised", "--run", tmp_path, "--data", games_file, *TINY, "--minutes", 3, "--config", "value-only")
+    go_rl(*command, "--run", tmp_path, "--data", games_file, *TINY, "--minutes", 3, "--config", "value-only")
     assert saves[-1] >= 180
     assert np.diff(saves).max() < 45
 
