@@ -25,7 +25,7 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument("--game", help="for selfplay, ray and capacity (default: 9x9 Go)")
     arguments.add_settings(parser)
     arguments.add_trust(parser)
-    add_actors(parser, arguments.count)
+    add_actors(parser, least=1)
 
 
 def bench(options: Namespace) -> None:

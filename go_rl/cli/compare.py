@@ -33,7 +33,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--games", type=count, default=50, metavar="N", help="in a match between two runs (default: 50)")
     add("--visits", type=visits, default=12, metavar="N", help="for a move in those games (default: 12)")
     add_training(parser)
-    add_actors(parser, arguments.whole, "; 0 plays in this one, where a run of `steps` repeats exactly")
+    add_actors(parser)
     add("--supervised", action="store_true", help="train on records instead of by self-play")
     add("--data", type=Path, action="append", metavar="PATH", help="records to learn from; may be repeated")
     arguments.add_json(parser)

@@ -1,11 +1,11 @@
 """The two trainers, and the export of what they train."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from go_rl.cli import arguments
+from go_rl.common.settings import LARGEST
 from go_rl.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def add_commands(commands: arguments.Commands) -> None:
     selfplay = arguments.add_command(commands, "train-selfplay", train_selfplay)
     add_training(selfplay)
     _add_data(selfplay, ", to learn from beside self-play")
-    add_actors(selfplay, arguments.whole, "; 0 plays in this one, where a run of `steps` repeats exactly")
+    add_actors(selfplay)
 
     parser = arguments.add_command(commands, "export", export)
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
@@ -34,8 +34,9 @@ def _add_data(parser: ArgumentParser, remark: str) -> None:
     parser.add_argument("--data", type=Path, nargs="+", action="extend", metavar="PATH", help=words)
 
 
-def add_actors(parser: ArgumentParser, number: Callable[[str], float], remark: str = "") -> None:
-    add = parser.add_argument
+def add_actors(parser: ArgumentParser, least: int = 0) -> None:
+    add, number = parser.add_argument, arguments.between(least, LARGEST)
+    remark = "" if least else "; 0 plays in this one, where a run of `steps` repeats exactly"
     add("--actors", type=number, metavar="N", help=f"processes that play{remark} (default: by the hardware)")
     add("--ray", metavar="local|ADDRESS", help="run them on Ray: started here, or at a cluster's HOST:PORT")
 
