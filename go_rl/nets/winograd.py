@@ -36,15 +36,19 @@ _OUTPUT = np.pad(_powers(_TILE), [(0, 0), (0, _PATCH - _TILE)])
 _FILTER = torch.tensor(np.kron(_powers(3), _powers(3)), dtype=torch.float32)  # [49, 9]: rows and columns at once
 
 
-def winograd_if_faster(network: Network) -> AbstractContextManager[Any]:
-    """A context for running the network in float32, with as many threads as torch has now."""
-    is_faster = (
+def suits_winograd(network: Network) -> bool:
+    """Is it faster for this network on one thread?"""
+    return (
         network.is_built_in
         and network.device.type == "cpu"
         and torch.backends.cpu.get_cpu_capability() == "AVX2"  # It has not been measured on any other kind.
         and network.config.channels >= 64  # With fewer, the changes of basis cost what the products save.
-        and torch.get_num_threads() <= 2  # The changes of basis use only one.
     )
+
+
+def winograd_if_faster(network: Network) -> AbstractContextManager[Any]:
+    """A context for running the network in float32, with as many threads as torch has now."""
+    is_faster = suits_winograd(network) and torch.get_num_threads() <= 2  # The changes of basis use only one.
     return _WinogradMode() if is_faster else nullcontext()
 
 

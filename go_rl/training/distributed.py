@@ -162,7 +162,9 @@ class _JointBatchNorm(nn.BatchNorm2d):
     """Trains on the statistics of the whole batch, as torch's SyncBatchNorm does on GPUs only."""
 
     def forward(self, features: Tensor) -> Tensor:
-        assert self.training and self.running_mean is not None and self.running_var is not None and self.momentum
+        if not self.training:
+            return super().forward(features)
+        assert self.running_mean is not None and self.running_var is not None and self.momentum
         variance, mean = (each.double() for each in torch.var_mean(features.float(), dim=(0, 2, 3), correction=0))
         mean, square = _MeanOverRanks.apply(torch.stack([mean, variance + mean**2]))
         mean, variance = mean.float(), (square - mean**2).float()

@@ -1,6 +1,7 @@
 """The learner, which both training loops use: the gradient step, the learning rate schedule and weight averaging."""
 
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +17,7 @@ from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.nets.winograd import winograd_if_faster
+from go_rl.nets.winograd import suits_winograd, winograd_if_faster
 from go_rl.training import distributed
 from go_rl.training.game_store import Samples
 from go_rl.training.muon import Muon
@@ -24,6 +25,8 @@ from go_rl.training.threads import ThreadTuner
 
 _WARMUP_STEPS = 20
 _FINAL_RATE = 0.02  # of the full learning rates
+_SMALLEST_PART = 32  # of a batch. Fewer positions would give batch normalisation noisy statistics.
+_FIXED_STATISTICS_FROM = 0.9  # of a run on several board sizes
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ class Learner:
         self._take_on(network)
         self._bf16 = network.is_built_in and has_fast_bf16(self.device)
         self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
-        self._threads = ThreadTuner({torch.get_num_threads()})
+        self._threads, self._repeatable = ThreadTuner({torch.get_num_threads()}), True
+        self._pool = ThreadPoolExecutor()
         keep_freed_memory()
 
     def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
@@ -98,7 +102,7 @@ class Learner:
     def use_threads(self, most: int, repeatable: bool = False) -> None:
         """On a CPU it takes fewer while that is faster, unless the run must repeat: their number affects rounding."""
         counts = {most} if repeatable else {most, max(1, most - 1), max(1, most // 2), 1}
-        self._threads = ThreadTuner(counts if self.device.type == "cpu" else {1})
+        self._threads, self._repeatable = ThreadTuner(counts if self.device.type == "cpu" else {1}), repeatable
 
     def step(self, samples: Samples, progress: float) -> None:
         """One gradient step. `progress` runs from 0 to 1 over the run, and sets the learning rates."""
@@ -117,18 +121,12 @@ class Learner:
             group.update(lr=rate * config.muon_rate, weight_decay=config.weight_decay)
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
 
-        tensors = {name: torch.from_numpy(array) for name, array in samples._asdict().items()}
-        targets = Targets(**{name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()})
-        with (
-            reporting_errors(self.network.config.architecture),
-            torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else winograd_if_faster(self.network),
-        ):
-            outputs = self._forward(as_float_planes(targets.planes))
-        terms, weights = head_losses(outputs, targets, self.network.heads), config.loss_weights()
-        weighted = [weights[name] * term for name, term in terms.items()]
-        extra = extra_losses(self.network, outputs, targets)
+        # Each board size has its own batch statistics, but a network plays with one set. So it ends by adapting to it.
+        if self.network.mixed_sizes and self.network.is_built_in:
+            self.network.module.train(progress < _FIXED_STATISTICS_FROM)
+
         self.network.module.zero_grad()
-        torch.stack([*weighted, *extra.values()]).sum().backward()
+        losses = self._backward_in_parts(samples)
         if self._ties:
             self._ties.share_gradients()
         self._muon.step()
@@ -136,8 +134,41 @@ class Learner:
 
         # Early weights are soon outdated, so the average starts short.
         torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(config.average_steps, 1 + age / 10))
-        for name, term in (terms | extra).items():
-            self._recent_losses[name].append(term.detach())
+        for terms in losses:
+            for name, term in terms.items():
+                self._recent_losses[name].append(term)
+
+    def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
+        """Torch's threads cannot share Winograd's convolution, so where that is used, threads share the batch instead.
+
+        Each part is normalised by itself. Returns the losses of each.
+        """
+        threads, count = self._threads.count, len(samples.planes)
+        parts = min(threads, count // _SMALLEST_PART)
+        has_ranks = self._forward is not self.network.module
+        if parts < 2 or self._repeatable or has_ranks or not suits_winograd(self.network):
+            return [self._backward(samples, share=1)]
+
+        def backward(rows: np.ndarray) -> dict[str, Tensor]:
+            torch.set_num_threads(threads // parts)  # for this thread alone
+            return self._backward(Samples(*(each[rows] for each in samples)), share=len(rows) / count)
+
+        return list(self._pool.map(backward, np.array_split(np.arange(count), parts)))
+
+    def _backward(self, samples: Samples, share: float) -> dict[str, Tensor]:
+        """Add the gradient of samples that are this share of the batch. Returns their losses."""
+        tensors = {name: torch.from_numpy(array) for name, array in samples._asdict().items()}
+        targets = Targets(**{name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()})
+        with (
+            reporting_errors(self.network.config.architecture),
+            torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else winograd_if_faster(self.network),
+        ):
+            outputs = self._forward(as_float_planes(targets.planes))
+        terms, weights = head_losses(outputs, targets, self.network.heads), self.config.loss_weights()
+        weighted = [weights[name] * term for name, term in terms.items()]
+        extra = extra_losses(self.network, outputs, targets)
+        (share * torch.stack([*weighted, *extra.values()]).sum()).backward()
+        return {name: term.detach() for name, term in (terms | extra).items()}
 
     def recent_losses(self) -> dict[str, float]:
         """The mean of each loss since the last call."""

@@ -51,7 +51,7 @@ class SelfPlayConfig:
     misjudged_share: float = setting(
         0.0, "The share of those positions that are ones where the network is surest of the wrong winner", 0, 1
     )
-    record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.9)
+    record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.98)
     search_value_share: float = setting(0.5, "The share of the value target that comes from search values", 0, 1)
     search_value_decay: float = setting(0.8, "The lambda with which later search values count less in that share", 0, 1)
     surprise_share: float = setting(
