@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from go_rl.cli import arguments
-from go_rl.common.settings import LARGEST
 from go_rl.common.errors import InputError
+from go_rl.common.settings import LARGEST
 
 if TYPE_CHECKING:
     from go_rl.training.plan import Request
