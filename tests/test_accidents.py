@@ -87,6 +87,17 @@ def test_training_drops_to_one_thread_while_the_machine_is_busy_and_then_recover
     assert steps_in_a_minute(idle) > 0.95 * 60 / 0.03
 
 
+def test_a_paused_run_soon_has_all_its_threads_again(monkeypatch):
+    now, counts = [0.0], []
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
+    tuner = ThreadTuner({1, 2}, clock=lambda: now[0])
+    for step in range(20):
+        counts.append(tuner.count)
+        with tuner.timing_step():
+            now[0] += 600 if step == 10 else 1 / tuner.count
+    assert (counts[10], counts[11], counts[14:]) == (2, 1, [2] * 6)
+
+
 def test_a_period_of_small_boards_does_not_make_one_thread_seem_faster(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import torch
 
 _PERIOD_SECONDS = 0.25  # of steps, after which the choice is made again
-_RETRY_FACTOR = 40  # A slower count is tried again after this many times as long as its last try took.
+_RETRY_FACTOR = 50  # A slower count is tried again after this many times as long as its last try took.
 
 
 class ThreadTuner:
@@ -31,11 +31,16 @@ class ThreadTuner:
         now = self._clock()
         self._period.append((now - started, work))
         if (total := sum(seconds for seconds, _ in self._period)) >= _PERIOD_SECONDS:
+            # The fastest count gets a second chance at once, since a pause or a brief load may have slowed it.
+            wait = 0 if self.count == self._fastest() else _RETRY_FACTOR * total
             self._pace[self.count] = statistics.median(seconds / work for seconds, work in self._period)
-            self._retry_at[self.count] = now + _RETRY_FACTOR * total
+            self._retry_at[self.count] = now + wait
             self._period.clear()
             due = [count for count, retry_at in self._retry_at.items() if retry_at < now]
-            chosen = due[0] if due else min(self._pace, key=self._pace.__getitem__)
+            chosen = due[0] if due else self._fastest()
             if chosen != self.count:
                 self.count = chosen
                 torch.set_num_threads(chosen)
+
+    def _fastest(self) -> int:
+        return min(self._pace, key=self._pace.__getitem__)
