@@ -3,6 +3,7 @@
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from go_rl.training.threads import ThreadTuner
 _WARMUP_STEPS = 20
 _FINAL_RATE = 0.02  # of the full learning rates
 _SMALLEST_PART = 32  # of a batch. Fewer positions would give batch normalisation noisy statistics.
+_PART_FEATURES = 600_000  # in one layer's output. Parts with more wait for memory.
 _FIXED_STATISTICS_FROM = 0.9  # of a run on several board sizes
 
 
@@ -123,7 +125,10 @@ class Learner:
 
         # Each board size has its own batch statistics, but a network plays with one set. So it ends by adapting to it.
         if self.network.mixed_sizes and self.network.is_built_in:
-            self.network.module.train(progress < _FIXED_STATISTICS_FROM)
+            if progress < _FIXED_STATISTICS_FROM:
+                self.network.module.train()
+            else:
+                self._fix_statistics()
 
         self.network.module.zero_grad()
         losses = self._backward_in_parts(samples)
@@ -138,22 +143,37 @@ class Learner:
             for name, term in terms.items():
                 self._recent_losses[name].append(term)
 
+    def _fix_statistics(self) -> None:
+        """Those of `averaged` cover every board size, whereas the last few batches may all be of one."""
+        module = self.network.module
+        if module.training:
+            module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
+            module.eval()
+
     def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
-        """Torch's threads cannot share Winograd's convolution, so where that is used, threads share the batch instead.
-
-        Each part is normalised by itself. Returns the losses of each.
-        """
-        threads, count = self._threads.count, len(samples.planes)
-        parts = min(threads, count // _SMALLEST_PART)
-        has_ranks = self._forward is not self.network.module
-        if parts < 2 or self._repeatable or has_ranks or not suits_winograd(self.network):
+        """Threads take whole parts of the batch, and each part is normalised by itself. Returns the losses of each."""
+        threads, count, parts = self._threads.count, len(samples.planes), self._part_count(samples)
+        if parts < 2:
             return [self._backward(samples, share=1)]
+        workers = min(threads, parts)
 
-        def backward(rows: np.ndarray) -> dict[str, Tensor]:
-            torch.set_num_threads(threads // parts)  # for this thread alone
-            return self._backward(Samples(*(each[rows] for each in samples)), share=len(rows) / count)
+        def backward(own_rows: np.ndarray) -> list[dict[str, Tensor]]:
+            torch.set_num_threads(threads // workers)  # for this thread alone
+            return [
+                self._backward(Samples(*(each[rows] for each in samples)), share=len(rows) / count)
+                for rows in np.array_split(own_rows, parts // workers)
+            ]
 
-        return list(self._pool.map(backward, np.array_split(np.arange(count), parts)))
+        return list(chain.from_iterable(self._pool.map(backward, np.array_split(np.arange(count), workers))))
+
+    def _part_count(self, samples: Samples) -> int:
+        """A part should fit the processor's caches. And torch's own threads cannot share Winograd's convolution."""
+        network, has_ranks = self.network, self._forward is not self.network.module
+        if self._repeatable or has_ranks or self.device.type != "cpu" or not network.is_built_in:
+            return 1
+        for_caches = samples.ownership.size * network.config.channels // _PART_FEATURES
+        for_winograd = self._threads.count if suits_winograd(network) else 1
+        return min(max(for_caches, for_winograd), len(samples.planes) // _SMALLEST_PART)
 
     def _backward(self, samples: Samples, share: float) -> dict[str, Tensor]:
         """Add the gradient of samples that are this share of the batch. Returns their losses."""

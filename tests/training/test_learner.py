@@ -57,6 +57,12 @@ def test_threads_share_a_batch_where_that_is_faster(samples, on_avx2, channels, 
     assert step_in_threads(new_learner(channels), samples, threads, repeatable) == parts
 
 
+@pytest.mark.parametrize(("threads", "parts"), [(1, [33] * 3), (2, [49, 50]), (8, [33] * 3)])
+def test_a_batch_too_large_for_the_caches_is_split_evenly_among_threads(samples, on_avx2, monkeypatch, threads, parts):
+    monkeypatch.setattr("go_rl.training.learner._PART_FEATURES", 1000)
+    assert step_in_threads(new_learner(8), samples, threads) == parts
+
+
 def test_with_fixed_statistics_the_parts_add_up_to_the_whole_gradient(samples, on_avx2):
     gradients = []
     for threads in (1, 2):
@@ -71,7 +77,19 @@ def test_only_a_run_on_several_sizes_ends_with_fixed_statistics(samples, mixed_s
     learner, moved = new_learner(8, mixed_sizes), []
     means = learner.network.module.trunk[0][1].running_mean
     for progress in (0.5, 0.95, 0.5):  # Extending the run takes its progress back.
+        learner.step(samples, progress)
         before = means.clone()
         learner.step(samples, progress)
         moved.append(not torch.equal(before, means))
     assert moved == moves
+
+
+def test_the_statistics_that_are_fixed_are_the_averaged_ones(samples):
+    learner = new_learner(8, mixed_sizes=[3])
+    for _ in range(3):
+        learner.step(samples, progress=0.5)
+    means, averaged = (each.module.trunk[0][1].running_mean for each in (learner.network, learner.averaged))
+    expected = averaged.clone()
+    assert not torch.equal(means, expected)
+    learner.step(samples, progress=0.95)
+    assert torch.equal(means, expected)
