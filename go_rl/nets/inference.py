@@ -77,14 +77,11 @@ class Inference:
         self._threads, self._uses_graphs = threads, device.type == "cuda" and network.is_built_in
         self.evaluators: list[Evaluator] = []
         self.backend = ""  # in words
+        self._network = network.copy("cpu" if self._uses_graphs else device)
+        self._network.module.eval()
         if self._uses_graphs:
-            self._network, self.backend = half_precision(network, device), "CUDA graphs (float16)"
-            self.evaluators = [
-                in_batches(CudaGraphEvaluator(self._network, batch_size), batch_size) for _ in range(threads)
-            ]
-        else:
-            self._network = network.copy(device)
-            self._network.module.eval()
+            self._half, self.backend = half_precision(self._network, device), "CUDA graphs (float16)"
+            self.evaluators = [CudaGraphEvaluator(self._half, batch_size) for _ in range(threads)]
 
     def load(
         self, weights: dict[str, torch.Tensor], planes: np.ndarray | None = None, portable: bool = False
@@ -96,7 +93,8 @@ class Inference:
         network = self._network
         network.module.load_state_dict(weights)
         if self._uses_graphs:
-            torch.cuda.synchronize(network.device)  # The threads' streams do not wait for this one.
+            self._half.module.load_state_dict(half_precision(network, self._half.device).module.state_dict())
+            torch.cuda.synchronize(self._half.device)  # The threads' streams do not wait for this one.
             return None
         if network.device.type != "cpu":
             self.evaluators, self.backend = [TorchEvaluator(network)] * self._threads, TorchEvaluator.backend

@@ -6,7 +6,9 @@ import numpy as np
 import torch
 
 from go_rl.common.plugins import reporting_errors
+from go_rl.nets.fused_blocks import FusedBlock
 from go_rl.nets.network import InferenceView, Network
+from go_rl.nets.resnet import Block
 from go_rl.search.evaluator import Evaluation
 
 
@@ -31,41 +33,48 @@ class TorchEvaluator:
 
 
 def half_precision(network: Network, device: torch.device) -> Network:
-    """A copy for CudaGraphEvaluator. Loading new weights into it updates every graph that uses it."""
-    half = network.copy(device)
-    half.module.eval().half()
+    """A copy for CudaGraphEvaluator. Loading another such copy's weights into it updates every graph that uses it."""
+    half = network.copy()
+    trunk = half.module.eval().get_submodule("trunk")
+    for name, layer in trunk.named_children():
+        if isinstance(layer, Block) and device.type == "cuda":
+            trunk.add_module(name, FusedBlock(layer))
+    half.module.to(device, torch.float16)
     return half
 
 
 class CudaGraphEvaluator:
     """One thread's access to a shared network: its own stream, and a CUDA graph of the whole forward pass.
 
-    Each call evaluates `capacity` positions, however few it is given. Other threads run while it waits for the GPU.
+    The graph evaluates `capacity` positions, however few it is given, and is replayed as often as a batch needs.
+    Other threads run while this one waits for the GPU.
     """
 
     def __init__(self, network: Network, capacity: int) -> None:
-        game, device, empty = network.game, network.device, network.game.batch(capacity)
+        self._device, empty = network.device, network.game.batch(capacity)
         # The graph holds only the addresses of the weights, so the view must be kept alive.
         self._view = InferenceView(network, ("evaluation",), torch.float16)
-        self._planes = torch.from_numpy(network.encoder.encode(empty, empty.legal_mask())).pin_memory()
-        self._results = torch.zeros((capacity, game.num_actions + 2)).pin_memory()
-        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+        self._planes = torch.from_numpy(network.encoder.encode(empty, empty.legal_mask())).to(self._device)
+        self._stream, self._graph = torch.cuda.Stream(self._device), torch.cuda.CUDAGraph()
         self._finished = torch.cuda.Event(blocking=True)  # Waiting on it leaves the core free.
 
-        def forward() -> None:
-            self._results.copy_(self._view(self._planes.to(device, non_blocking=True))[0], non_blocking=True)
-
         gc.collect()  # Freeing an old graph while this one is being recorded would invalidate the recording.
-        torch.cuda.synchronize(device)
-        with torch.no_grad(), torch.cuda.stream(self._stream):
-            forward()  # Libraries set themselves up at the first call, which cannot be recorded.
+        torch.cuda.synchronize(self._device)
+        with torch.no_grad(), torch.cuda.stream(self._stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            self._view(self._planes)  # Libraries set themselves up at the first call, which cannot be recorded.
             with torch.cuda.graph(self._graph, stream=self._stream):
-                forward()
+                (self._results,) = self._view(self._planes)
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        self._planes.numpy()[: len(planes)] = planes
+        """It waits for the GPU only once, since other processes take their turns there at every wait."""
         with torch.cuda.stream(self._stream):
-            self._graph.replay()
-            self._finished.record()
+            parts = torch.from_numpy(planes).pin_memory().to(self._device, non_blocking=True).split(len(self._planes))
+            results = torch.cat([self._replay(part) for part in parts]).to("cpu", non_blocking=True)
+            self._finished.record(self._stream)
         self._finished.synchronize()
-        return Evaluation.unpack(self._results.numpy()[: len(planes)].copy())
+        return Evaluation.unpack(results.numpy())
+
+    def _replay(self, planes: torch.Tensor) -> torch.Tensor:
+        self._planes[: len(planes)] = planes
+        self._graph.replay()
+        return self._results[: len(planes)].clone()

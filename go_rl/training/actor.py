@@ -21,6 +21,8 @@ from go_rl.search.evaluator import Evaluation, Evaluator
 from go_rl.training.config import Config
 from go_rl.training.selfplay import SelfPlay
 
+_LEAST_CACHE, _CACHE_PER_GAME = 50_000, 200  # in evaluations
+
 Weights = dict[str, np.ndarray]
 Models = dict[int, OnnxModel]  # by board size
 
@@ -61,13 +63,13 @@ class _SearchThread:
         self.loop, self._evaluations = loop, 0
         self.recent_planes: deque[np.ndarray] = deque(maxlen=SAMPLE_COUNT)  # one position of each batch
 
-    def use(self, evaluator: Evaluator, cached: bool, history: range) -> None:
+    def use(self, evaluator: Evaluator, games: int, history: range) -> None:
         def counted(planes: np.ndarray) -> Evaluation:
             self.recent_planes.append(planes[self._evaluations % len(planes)].copy())
             self._evaluations += len(planes)
             return evaluator(planes)
 
-        self._evaluator = CachedEvaluator(counted, ignored=history) if cached else counted
+        self._evaluator = CachedEvaluator(counted, max(_LEAST_CACHE, _CACHE_PER_GAME * games), ignored=history)
 
     def play(self, deadline: float) -> SelfPlayBatch:
         before = self._evaluations
@@ -127,8 +129,8 @@ class _Board:
         if old is None or old.network != config.network:
             with torch.random.fork_rng(devices=[]):  # Its random weights are replaced before it plays.
                 network = Network(self._game, config.network)
-            self._device, self._encoder = find_device(config.device), network.encoder
-            self._inference = Inference(network, self._device, selfplay.threads, selfplay.games, self._timed)
+            device, self._encoder = find_device(config.device), network.encoder
+            self._inference = Inference(network, device, selfplay.threads, selfplay.games, self._timed)
         if old is None:
             rngs = map(np.random.default_rng, self._seed.spawn(selfplay.threads))
             loops = (SelfPlay(self._game, self._encoder, config.search, selfplay, rng, openings) for rng in rngs)
@@ -141,7 +143,6 @@ class _Board:
             tensors = {name: torch.tensor(array) for name, array in weights.items()}
             model = self._inference.load(tensors, np.stack(recent) if len(recent) == SAMPLE_COUNT else None, portable)
         for thread, evaluator in zip(self._threads, self._inference.evaluators, strict=True):
-            # A CUDA graph always computes a full batch, so a cache would save a GPU nothing.
-            thread.use(evaluator, self._device.type == "cpu", self._encoder.history)
+            thread.use(evaluator, selfplay.games, self._encoder.history)
             thread.loop.change(config.search, selfplay, openings)
         return model

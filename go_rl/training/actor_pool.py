@@ -139,7 +139,7 @@ class ActorPool:
 
     def wants_weights(self, schedule: Schedule) -> bool:
         """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows."""
-        every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 2
+        every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 5
         return self._converter is None and schedule.due("publish", every)
 
     def publish(self, game: Game, update: Update) -> None:

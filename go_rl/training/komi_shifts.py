@@ -9,14 +9,16 @@ from go_rl.games.base import Batch, Encoder, lead_of, margin_of
 from go_rl.games.go.batch import GoBatch
 from go_rl.training.game_store import Samples
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
 
 def komi_shifts(indices: np.ndarray, size: int, share: float) -> np.ndarray:
     """float [B] half points within ±size for this share of int [B] positions, and 0 for the others.
 
     Each depends only on its position, so neither the order of sampling nor threads can change it.
     """
-    generators = map(np.random.default_rng, indices.tolist())
-    return np.array([rng.integers(-2 * size, 2 * size + 1) / 2 if rng.random() < share else 0.0 for rng in generators])
+    fractions = indices * _GOLDEN_RATIO % 1  # These are spread evenly, in any run of positions.
+    return np.where(fractions < share, np.floor(fractions / share * (4 * size + 1)) / 2 - size, 0)
 
 
 def shift_komi(samples: Samples, rows: np.ndarray, states: Batch, shifts: np.ndarray, encoder: Encoder) -> None:

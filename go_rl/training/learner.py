@@ -16,10 +16,12 @@ from go_rl.common.settings import setting
 from go_rl.nets.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
+from go_rl.nets.resnet import Block
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.nets.winograd import suits_winograd, winograd_if_faster
 from go_rl.training import distributed
+from go_rl.training.cuda_step import CudaGraphStep
 from go_rl.training.game_store import Samples
 from go_rl.training.muon import Muon
 from go_rl.training.threads import ThreadTuner
@@ -45,6 +47,9 @@ class LearnerConfig:
     average_steps: int = setting(50, "About how many steps the saved weights are averaged over", 1)
     tie_weights: bool = setting(
         True, "Whether our architecture learns all orientations of a pattern at once. Once untied, weights stay so"
+    )
+    compile: bool = setting(
+        False, "CUDA: whether `torch.compile` speeds up our architecture. It needs Triton, and takes a while to start"
     )
     value_weight: float = setting(1.0, "The weight of the value loss. The policy loss has weight 1", 0)
     ownership_weight: float = setting(3.5, "The weight of the loss on who owns each point at the end", 0)
@@ -77,6 +82,7 @@ class Learner:
     def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
         """Go on with other settings, and perhaps a larger network, which at first computes what `averaged` does."""
         self.config = config
+        self._graphs.clear()
         if network != self.network.config:
             grown = self.averaged.adapted(self.network.game, network)
             grown.mixed_sizes = self.network.mixed_sizes
@@ -95,7 +101,14 @@ class Learner:
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         self._muon = Muon([parameter for parameter in parameters if parameter in kernels])
         others = [parameter for parameter in parameters if parameter not in kernels]
-        self._adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), foreach=True)
+        self._uses_graphs = self.device.type == "cuda" and network.is_built_in and self._forward is module
+        self._adam = torch.optim.Adam(
+            [{"params": others}], betas=(0.9, 0.99), foreach=True, capturable=self._uses_graphs
+        )
+        self._rate = torch.zeros((), device=self.device)  # Graphs read it here.
+        self._graphs: dict[tuple[tuple[int, ...], bool], CudaGraphStep] = {}  # by the batch's shape and the mode
+        if self._uses_graphs and self.config.compile:
+            _compile_blocks(module)
         self._averaged_tensors, self._tensors = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point() and tensor.isfinite().all()]
             for each in (self.averaged.module, module)
@@ -119,23 +132,13 @@ class Learner:
 
         # The rates warm up, stay level, and then fall linearly.
         rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / config.decay_share))
-        for group in self._muon.param_groups:
-            group.update(lr=rate * config.muon_rate, weight_decay=config.weight_decay)
-        self._adam.param_groups[0]["lr"] = rate * config.adam_rate
-
-        # Each board size has its own batch statistics, but a network plays with one set. So it ends by adapting to it.
-        if self.network.mixed_sizes and self.network.is_built_in:
-            if progress < _FIXED_STATISTICS_FROM:
-                self.network.module.train()
-            else:
-                self._fix_statistics()
-
-        self.network.module.zero_grad()
-        losses = self._backward_in_parts(samples)
-        if self._ties:
-            self._ties.share_gradients()
-        self._muon.step()
-        self._adam.step()
+        self._choose_statistics(progress)
+        if self._uses_graphs:
+            self._rate.fill_(rate)
+            losses = [self._graph_for(samples)(samples)]
+        else:
+            losses = self._backward_in_parts(samples)
+            self._descend(rate)
 
         # Early weights are soon outdated, so the average starts short.
         torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(config.average_steps, 1 + age / 10))
@@ -143,24 +146,52 @@ class Learner:
             for name, term in terms.items():
                 self._recent_losses[name].append(term)
 
-    def _fix_statistics(self) -> None:
-        """Those of `averaged` cover every board size, whereas the last few batches may all be of one."""
-        module = self.network.module
-        if module.training:
+    def _choose_statistics(self, progress: float) -> None:
+        """Each board size has its own batch statistics, but a network plays with one set. So it ends by adapting to it.
+
+        Those of `averaged` cover every board size, whereas the last few batches may all be of one.
+        """
+        network, module = self.network, self.network.module
+        fixed = network.mixed_sizes and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
+        if fixed and module.training:
             module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
             module.eval()
+        elif not fixed and not module.training:
+            module.train()
+
+    def _descend(self, rate: float | Tensor) -> None:
+        """Follow the gradient, at this share of the full learning rates."""
+        for group in self._muon.param_groups:
+            group.update(lr=rate * self.config.muon_rate, weight_decay=self.config.weight_decay)
+        self._adam.param_groups[0]["lr"] = rate * self.config.adam_rate
+        if self._ties:
+            self._ties.share_gradients()
+        self._muon.step()
+        self._adam.step()
+
+    def _graph_for(self, samples: Samples) -> CudaGraphStep:
+        def step(targets: Targets) -> dict[str, Tensor]:
+            self.network.module.zero_grad()
+            losses = self._backward(targets, share=1)
+            self._descend(self._rate)
+            return losses
+
+        if (key := (samples.planes.shape, self.network.module.training)) not in self._graphs:
+            self._graphs[key] = CudaGraphStep(step, samples, self.device)
+        return self._graphs[key]
 
     def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
         """Threads take whole parts of the batch, and each part is normalised by itself. Returns the losses of each."""
         threads, count, parts = self._threads.count, len(samples.planes), self._part_count(samples)
+        self.network.module.zero_grad()
         if parts < 2:
-            return [self._backward(samples, share=1)]
+            return [self._backward(self._targets(samples), share=1)]
         workers = min(threads, parts)
 
         def backward(own_rows: np.ndarray) -> list[dict[str, Tensor]]:
             torch.set_num_threads(threads // workers)  # for this thread alone
             return [
-                self._backward(Samples(*(each[rows] for each in samples)), share=len(rows) / count)
+                self._backward(self._targets(samples, rows), share=len(rows) / count)
                 for rows in np.array_split(own_rows, parts // workers)
             ]
 
@@ -175,10 +206,11 @@ class Learner:
         for_winograd = self._threads.count if suits_winograd(network) else 1
         return min(max(for_caches, for_winograd), len(samples.planes) // _SMALLEST_PART)
 
-    def _backward(self, samples: Samples, share: float) -> dict[str, Tensor]:
-        """Add the gradient of samples that are this share of the batch. Returns their losses."""
-        tensors = {name: torch.from_numpy(array) for name, array in samples._asdict().items()}
-        targets = Targets(**{name: tensor.to(self.device, non_blocking=True) for name, tensor in tensors.items()})
+    def _targets(self, samples: Samples, rows: np.ndarray | slice = slice(None)) -> Targets:
+        return Targets(*(torch.from_numpy(array[rows]).to(self.device, non_blocking=True) for array in samples))
+
+    def _backward(self, targets: Targets, share: float) -> dict[str, Tensor]:
+        """Add the gradient of positions that are this share of the batch. Returns their losses."""
         with (
             reporting_errors(self.network.config.architecture),
             torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else winograd_if_faster(self.network),
@@ -213,8 +245,10 @@ class Learner:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.steps, self.samples_seen = state["steps"], state["samples_seen"]
+        state["adam"]["param_groups"][0]["capturable"] = self._uses_graphs  # The run may have changed its device.
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
+        self._graphs.clear()
         self._ties = ties_of(self.network) if self.config.tie_weights else None
 
     def _parts(self) -> dict[str, Any]:
@@ -224,3 +258,11 @@ class Learner:
             "muon": self._muon,
             "adam": self._adam,
         }
+
+
+def _compile_blocks(module: nn.Module) -> None:
+    """Blocks share their compiled code, so this is far quicker than compiling the whole module."""
+    torch._dynamo.config.recompile_limit = 80  # two kinds of block, in two modes, on every board
+    for block in module.modules():
+        if isinstance(block, Block):
+            block.compile(dynamic=False)

@@ -39,5 +39,6 @@ class Muon(torch.optim.Optimizer):
             velocity = self.state[weights[0]].setdefault("velocity", torch.zeros_like(gradients))
             velocity.lerp_(gradients, 1 - group["momentum"])
             updates = orthogonalise(gradients.lerp(velocity, group["momentum"]))
-            for weight, update in zip(weights, updates, strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(weight.shape), alpha=group["lr"])
+            kept = 1 - group["lr"] * group["weight_decay"]
+            for weight, step in zip(weights, group["lr"] * updates, strict=True):
+                weight.mul_(kept).sub_(step.view(weight.shape))

@@ -3,15 +3,18 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.inference import fast_evaluators
+from go_rl.nets.inference import Inference, fast_evaluators
 from go_rl.nets.network import InferenceView
 from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
+from go_rl.nets.torch_backend import TorchEvaluator, half_precision
 from go_rl.training.actor import Actor, Update, weights_of
 from go_rl.training.config import Config
+from go_rl.training.dataset import Dataset
+from go_rl.training.learner import Learner, LearnerConfig
 from go_rl.training.selfplay import SelfPlayConfig
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
@@ -32,15 +35,13 @@ def test_what_a_cuda_graph_records_also_runs_on_a_cpu(checkpoint):
 @needs_gpu
 def test_a_cuda_graph_agrees_with_the_cpu_and_follows_new_weights(checkpoint):
     network = load_checkpoint(checkpoint)
-    planes, shared = sample_planes(network.game, network.encoder), half_precision(network, torch.device("cuda"))
-    evaluator = CudaGraphEvaluator(shared, capacity=128)
-    for count in (128, 3):
-        assert evaluator(planes[:count]).pack() == pytest.approx(
-            TorchEvaluator(network)(planes[:count]).pack(), abs=0.02
-        )
-        network.module.board_head[2].bias.data += 1
-        shared.module.load_state_dict(network.module.state_dict())
-        torch.cuda.synchronize()
+    planes, inference = sample_planes(network.game, network.encoder), Inference(network, torch.device("cuda"), 1, 48)
+    for count in (128, 48, 3):
+        network.module.trunk[3].first[1].running_mean -= 0.3
+        network.module.trunk[3].second[1].running_var *= 0.5
+        inference.load(network.module.state_dict())
+        expected = TorchEvaluator(network)(planes[:count]).pack()
+        assert inference.evaluators[0](planes[:count]).pack() == pytest.approx(expected, abs=0.02)
 
 
 @needs_gpu
@@ -76,3 +77,20 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(go_rl, games_file, tmp_path):
         code, _, errors = go_rl("train-supervised", "--run", tmp_path, "--data", games_file, *settings)
         assert (code, f"on {device}" in errors) == (0, True)
     assert {tensor.device.type for tensor in torch.load(tmp_path / "latest.pt")["weights"].values()} == {"cpu"}
+
+
+@needs_gpu
+@pytest.mark.parametrize("compiled", [False, True])
+def test_recorded_steps_learn_what_a_cpu_does(checkpoint, compiled):
+    """The batches, their size, the rates and the kind of statistics all change after the first recording."""
+    start = load_checkpoint(checkpoint)
+    start.mixed_sizes = [3]
+    dataset, moved = Dataset(start.game, start.encoder, self_play(start.game, 16)), []
+    for device in ("cpu", "cuda"):
+        learner, rng = Learner(start.copy(), LearnerConfig(compile=compiled), device), np.random.default_rng(0)
+        for step in range(40):
+            count = 128 if compiled or step % 3 else 64
+            learner.step(dataset.samples(rng.integers(len(dataset), size=count)), progress=step / (40 + 9 * compiled))
+        pairs = zip(learner.averaged.module.parameters(), start.module.parameters(), strict=True)
+        moved.append(torch.cat([(new.cpu() - old).flatten() for new, old in pairs]))
+    assert (moved[0] - moved[1]).norm() < 0.25 * moved[0].norm()

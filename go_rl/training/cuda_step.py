@@ -1,0 +1,50 @@
+"""A gradient step as a CUDA graph. Launching its thousand kernels one by one takes longer than running them."""
+
+import gc
+import warnings
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from go_rl.nets.losses import Targets
+from go_rl.training.game_store import Samples
+
+_PLAIN_CALLS = 2  # Optimisers, libraries and the compiler set themselves up in these, which cannot be recorded.
+
+
+class CudaGraphStep:
+    """Calls `step`, which returns losses, for batches of one shape. After its first calls, it replays a recording.
+
+    The replay runs no Python. So whatever changes between steps must be a tensor that changes in place.
+    """
+
+    def __init__(self, step: Callable[[Targets], dict[str, Tensor]], samples: Samples, device: torch.device) -> None:
+        self._step, self._device, self._calls = step, device, 0
+        self._targets = Targets(*(torch.from_numpy(array).to(device) for array in samples))
+        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+        self._finished = torch.cuda.Event(blocking=True)
+
+    def __call__(self, samples: Samples) -> dict[str, Tensor]:
+        """Returns while the GPU is still working."""
+        pinned = [torch.from_numpy(array).pin_memory() for array in samples]
+        self._finished.synchronize()  # Otherwise, steps would pile up in the GPU's queue.
+        for target, source in zip(self._targets, pinned, strict=True):
+            target.copy_(source, non_blocking=True)
+        if self._calls <= _PLAIN_CALLS:
+            self._run_in_python(recorded=self._calls == _PLAIN_CALLS)
+        if self._calls >= _PLAIN_CALLS:
+            self._graph.replay()
+        self._calls += 1
+        self._finished.record(torch.cuda.current_stream(self._device))
+        return {name: loss.clone() for name, loss in self._losses.items()}
+
+    def _run_in_python(self, recorded: bool) -> None:
+        """A recorded step only fills the graph, and changes no weights."""
+        gc.collect()  # Freeing an old graph while this one is being recorded would invalidate the recording.
+        torch.cuda.synchronize(self._device)
+        context = torch.cuda.graph(self._graph, stream=self._stream) if recorded else torch.cuda.stream(self._stream)
+        with context, torch.backends.cudnn.flags(enabled=True, benchmark=True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+            self._losses = self._step(self._targets)
+        torch.cuda.synchronize(self._device)
