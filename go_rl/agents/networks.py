@@ -25,7 +25,7 @@ SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX models expect
 _FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
-_MARGIN_INFLATIONS = {SHIPPED: 0.6}  # a compromise between close and uneven games; see checkpoints/README.md
+_MARGIN_INFLATIONS = {SHIPPED: 0.2}  # With it, a first pass costs about twice the komi; see checkpoints/README.md
 
 
 class LoadedNetwork(NamedTuple):
