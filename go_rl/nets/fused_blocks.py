@@ -24,7 +24,8 @@ class FusedBlock(nn.Module):
         self.broadcast = block.broadcast
 
     def forward(self, features: Tensor) -> Tensor:
-        inner = torch.cudnn_convolution_relu(features, *self.first, *_SHAPE)
+        weight, bias = self.first
+        inner = torch.cudnn_convolution_relu(features, weight, bias, *_SHAPE)
         if self.broadcast is not None:
             features = features + self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
         weight, bias = self.second

@@ -37,7 +37,7 @@ def half_precision(network: Network, device: torch.device) -> Network:
     half = network.copy()
     trunk = half.module.eval().get_submodule("trunk")
     for name, layer in trunk.named_children():
-        if isinstance(layer, Block) and device.type == "cuda":
+        if isinstance(layer, Block) and device.type == "cuda" and torch.version.cuda:  # AMD's GPUs lack cuDNN.
             trunk.add_module(name, FusedBlock(layer))
     half.module.to(device, torch.float16)
     return half

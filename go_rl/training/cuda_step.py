@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Callable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from go_rl.nets.losses import Targets
+from go_rl.nets.resnet import Block
 from go_rl.training.game_store import Samples
 
 _PLAIN_CALLS = 2  # Optimisers, libraries and the compiler set themselves up in these, which cannot be recorded.
@@ -48,3 +49,11 @@ class CudaGraphStep:
             warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
             self._losses = self._step(self._targets)
         torch.cuda.synchronize(self._device)
+
+
+def compile_blocks(module: nn.Module) -> None:
+    """Blocks share their compiled code, so this is far quicker than compiling the whole module."""
+    torch._dynamo.config.recompile_limit = 80  # two kinds of block, in two modes, on every board
+    for block in module.modules():
+        if isinstance(block, Block):
+            block.compile(dynamic=False)

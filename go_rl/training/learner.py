@@ -3,7 +3,6 @@
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,20 +15,18 @@ from go_rl.common.settings import setting
 from go_rl.nets.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
-from go_rl.nets.resnet import Block
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.nets.winograd import suits_winograd, winograd_if_faster
+from go_rl.nets.winograd import winograd_if_faster
 from go_rl.training import distributed
-from go_rl.training.cuda_step import CudaGraphStep
+from go_rl.training.batch_parts import map_parts, part_count
+from go_rl.training.cuda_step import CudaGraphStep, compile_blocks
 from go_rl.training.game_store import Samples
 from go_rl.training.muon import Muon
 from go_rl.training.threads import ThreadTuner
 
 _WARMUP_STEPS = 20
 _FINAL_RATE = 0.02  # of the full learning rates
-_SMALLEST_PART = 32  # of a batch. Fewer positions would give batch normalisation noisy statistics.
-_PART_FEATURES = 600_000  # in one layer's output. Parts with more wait for memory.
 _FIXED_STATISTICS_FROM = 0.9  # of a run on several board sizes
 
 
@@ -108,7 +105,7 @@ class Learner:
         self._rate = torch.zeros((), device=self.device)  # Graphs read it here.
         self._graphs: dict[tuple[tuple[int, ...], bool], CudaGraphStep] = {}  # by the batch's shape and the mode
         if self._uses_graphs and self.config.compile:
-            _compile_blocks(module)
+            compile_blocks(module)
         self._averaged_tensors, self._tensors = (
             [tensor for tensor in each.state_dict().values() if tensor.is_floating_point() and tensor.isfinite().all()]
             for each in (self.averaged.module, module)
@@ -181,33 +178,16 @@ class Learner:
         return self._graphs[key]
 
     def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
-        """Threads take whole parts of the batch, and each part is normalised by itself. Returns the losses of each."""
-        threads, count, parts = self._threads.count, len(samples.planes), self._part_count(samples)
+        """Compute the batch's gradient. Returns the losses of each of its parts."""
+
+        def backward(part: Samples) -> dict[str, Tensor]:
+            targets = Targets(*(torch.from_numpy(array).to(self.device, non_blocking=True) for array in part))
+            return self._backward(targets, share=len(part.planes) / len(samples.planes))
+
+        threads, has_ranks = self._threads.count, self._forward is not self.network.module
+        parts = 1 if self._repeatable or has_ranks else part_count(self.network, samples, threads)
         self.network.module.zero_grad()
-        if parts < 2:
-            return [self._backward(self._targets(samples), share=1)]
-        workers = min(threads, parts)
-
-        def backward(own_rows: np.ndarray) -> list[dict[str, Tensor]]:
-            torch.set_num_threads(threads // workers)  # for this thread alone
-            return [
-                self._backward(self._targets(samples, rows), share=len(rows) / count)
-                for rows in np.array_split(own_rows, parts // workers)
-            ]
-
-        return list(chain.from_iterable(self._pool.map(backward, np.array_split(np.arange(count), workers))))
-
-    def _part_count(self, samples: Samples) -> int:
-        """A part should fit the processor's caches. And torch's own threads cannot share Winograd's convolution."""
-        network, has_ranks = self.network, self._forward is not self.network.module
-        if self._repeatable or has_ranks or self.device.type != "cpu" or not network.is_built_in:
-            return 1
-        for_caches = samples.ownership.size * network.config.channels // _PART_FEATURES
-        for_winograd = self._threads.count if suits_winograd(network) else 1
-        return min(max(for_caches, for_winograd), len(samples.planes) // _SMALLEST_PART)
-
-    def _targets(self, samples: Samples, rows: np.ndarray | slice = slice(None)) -> Targets:
-        return Targets(*(torch.from_numpy(array[rows]).to(self.device, non_blocking=True) for array in samples))
+        return map_parts(backward, samples, parts, self._pool, threads)
 
     def _backward(self, targets: Targets, share: float) -> dict[str, Tensor]:
         """Add the gradient of positions that are this share of the batch. Returns their losses."""
@@ -258,11 +238,3 @@ class Learner:
             "muon": self._muon,
             "adam": self._adam,
         }
-
-
-def _compile_blocks(module: nn.Module) -> None:
-    """Blocks share their compiled code, so this is far quicker than compiling the whole module."""
-    torch._dynamo.config.recompile_limit = 80  # two kinds of block, in two modes, on every board
-    for block in module.modules():
-        if isinstance(block, Block):
-            block.compile(dynamic=False)

@@ -59,7 +59,7 @@ def test_threads_share_a_batch_where_that_is_faster(samples, on_avx2, channels, 
 
 @pytest.mark.parametrize(("threads", "parts"), [(1, [33] * 3), (2, [49, 50]), (8, [33] * 3)])
 def test_a_batch_too_large_for_the_caches_is_split_evenly_among_threads(samples, on_avx2, monkeypatch, threads, parts):
-    monkeypatch.setattr("go_rl.training.learner._PART_FEATURES", 1000)
+    monkeypatch.setattr("go_rl.training.batch_parts._PART_FEATURES", 1000)
     assert step_in_threads(new_learner(8), samples, threads) == parts
 
 
