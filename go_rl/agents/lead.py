@@ -5,7 +5,7 @@ stays more accurate, so the lead moves over to that as komi or the margin leaves
 a large group is dead, so late in a game playouts decide the points of which they are sure.
 
 Players who are behind take risks, and then lose by more. A network that has learned this from records expects a margin
-well above the lead while the board is unsettled, and the shipped network's margin is scaled down for it.
+above the lead while the board is unsettled, and the shipped network's margin is scaled down for it.
 """
 
 from collections.abc import Callable

@@ -114,7 +114,8 @@ def _samples_a_second(network: Network, config: Config, replay: ReplayBuffer, se
     torch.set_num_threads(1)
     learner, rng = Learner(network, config.learner, config.device), np.random.default_rng(0)
     batches = load_batches(iter(lambda: replay.sample(config.learner.batch_size, rng), None), learner.device)
-    learner.step(next(batches), 0)  # The first step is slow, and is not timed.
+    for _ in range(3):  # The first steps set up libraries and record a GPU's graph, so they are not timed.
+        learner.step(next(batches), 0)
     started, seen = time.monotonic(), learner.samples_seen
     while time.monotonic() < started + seconds:
         learner.step(next(batches), 0)

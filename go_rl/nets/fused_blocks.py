@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from go_rl.nets.resnet import Block
 
-_SHAPE = (1, 1), (1, 1), (1, 1), 1  # the stride, padding, dilation and groups of a 3x3 convolution
+_GEOMETRY = (1, 1), (1, 1), (1, 1), 1  # the stride, padding, dilation and groups of a 3x3 convolution
 
 
 def _folded(layer: nn.Sequential) -> tuple[Tensor, Tensor]:
@@ -25,8 +25,8 @@ class FusedBlock(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         weight, bias = self.first
-        inner = torch.cudnn_convolution_relu(features, weight, bias, *_SHAPE)
+        inner = torch.cudnn_convolution_relu(features, weight, bias, *_GEOMETRY)
         if self.broadcast is not None:
             features = features + self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
         weight, bias = self.second
-        return torch.cudnn_convolution_add_relu(inner, weight, features, 1, bias, *_SHAPE)
+        return torch.cudnn_convolution_add_relu(inner, weight, features, 1, bias, *_GEOMETRY)

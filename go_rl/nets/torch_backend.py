@@ -33,7 +33,7 @@ class TorchEvaluator:
 
 
 def half_precision(network: Network, device: torch.device) -> Network:
-    """A copy for CudaGraphEvaluator. Loading another such copy's weights into it updates every graph that uses it."""
+    """A copy for CudaGraphEvaluator, with fused blocks. Loading another such copy's weights updates its graphs."""
     half = network.copy()
     trunk = half.module.eval().get_submodule("trunk")
     for name, layer in trunk.named_children():
@@ -66,7 +66,7 @@ class CudaGraphEvaluator:
                 (self._results,) = self._view(self._planes)
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        """It waits for the GPU only once, since other processes take their turns there at every wait."""
+        """It waits only once, since after each wait it must queue behind the GPU's other processes again."""
         with torch.cuda.stream(self._stream):
             parts = torch.from_numpy(planes).pin_memory().to(self._device, non_blocking=True).split(len(self._planes))
             results = torch.cat([self._replay(part) for part in parts]).to("cpu", non_blocking=True)

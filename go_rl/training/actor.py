@@ -63,13 +63,13 @@ class _SearchThread:
         self.loop, self._evaluations = loop, 0
         self.recent_planes: deque[np.ndarray] = deque(maxlen=SAMPLE_COUNT)  # one position of each batch
 
-    def use(self, evaluator: Evaluator, games: int, history: range) -> None:
+    def use(self, evaluator: Evaluator, cache_capacity: int, history: range) -> None:
         def counted(planes: np.ndarray) -> Evaluation:
             self.recent_planes.append(planes[self._evaluations % len(planes)].copy())
             self._evaluations += len(planes)
             return evaluator(planes)
 
-        self._evaluator = CachedEvaluator(counted, max(_LEAST_CACHE, _CACHE_PER_GAME * games), ignored=history)
+        self._evaluator = CachedEvaluator(counted, cache_capacity, ignored=history)
 
     def play(self, deadline: float) -> SelfPlayBatch:
         before = self._evaluations
@@ -143,6 +143,6 @@ class _Board:
             tensors = {name: torch.tensor(array) for name, array in weights.items()}
             model = self._inference.load(tensors, np.stack(recent) if len(recent) == SAMPLE_COUNT else None, portable)
         for thread, evaluator in zip(self._threads, self._inference.evaluators, strict=True):
-            thread.use(evaluator, selfplay.games, self._encoder.history)
+            thread.use(evaluator, max(_LEAST_CACHE, _CACHE_PER_GAME * selfplay.games), self._encoder.history)
             thread.loop.change(config.search, selfplay, openings)
         return model

@@ -138,7 +138,10 @@ class ActorPool:
         self.game: Game | None = None
 
     def wants_weights(self, schedule: Schedule) -> bool:
-        """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows."""
+        """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows.
+
+        On a GPU, what costs time is to choose the recorded starts that go with them.
+        """
         every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 5
         return self._converter is None and schedule.due("publish", every)
 

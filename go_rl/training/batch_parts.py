@@ -30,7 +30,7 @@ def part_count(network: Network, samples: Samples, threads: int) -> int:
 def map_parts(
     function: Callable[[Samples], Result], samples: Samples, parts: int, pool: ThreadPoolExecutor, threads: int
 ) -> list[Result]:
-    """The function's result for each part. Their number is rounded down, so that the threads get equally many."""
+    """The function's result for each part. `parts` is rounded down, so that the threads get equally many."""
     if parts == 1:
         return [function(samples)]
     workers = min(threads, parts)

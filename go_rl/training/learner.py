@@ -46,7 +46,7 @@ class LearnerConfig:
         True, "Whether our architecture learns all orientations of a pattern at once. Once untied, weights stay so"
     )
     compile: bool = setting(
-        False, "CUDA: whether `torch.compile` speeds up our architecture. It needs Triton, and takes a while to start"
+        False, "CUDA, without `torchrun`: whether `torch.compile` speeds up our architecture. It needs Triton"
     )
     value_weight: float = setting(1.0, "The weight of the value loss. The policy loss has weight 1", 0)
     ownership_weight: float = setting(3.5, "The weight of the loss on who owns each point at the end", 0)
@@ -103,7 +103,7 @@ class Learner:
             [{"params": others}], betas=(0.9, 0.99), foreach=True, capturable=self._uses_graphs
         )
         self._rate = torch.zeros((), device=self.device)  # Graphs read it here.
-        self._graphs: dict[tuple[tuple[int, ...], bool], CudaGraphStep] = {}  # by the batch's shape and the mode
+        self._graphs: dict[tuple[int, ...], CudaGraphStep] = {}  # by the shape of the planes
         if self._uses_graphs and self.config.compile:
             compile_blocks(module)
         self._averaged_tensors, self._tensors = (
@@ -144,17 +144,18 @@ class Learner:
                 self._recent_losses[name].append(term)
 
     def _choose_statistics(self, progress: float) -> None:
-        """Each board size has its own batch statistics, but a network plays with one set. So it ends by adapting to it.
+        """Each board size has its own batch statistics, but a network plays with one set, so a run ends with that set.
 
         Those of `averaged` cover every board size, whereas the last few batches may all be of one.
         """
         network, module = self.network, self.network.module
-        fixed = network.mixed_sizes and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
-        if fixed and module.training:
+        fixed = bool(network.mixed_sizes) and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
+        if fixed == (not module.training):
+            return
+        if fixed:
             module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
-            module.eval()
-        elif not fixed and not module.training:
-            module.train()
+        module.train(not fixed)
+        self._graphs.clear()
 
     def _descend(self, rate: float | Tensor) -> None:
         """Follow the gradient, at this share of the full learning rates."""
@@ -173,9 +174,11 @@ class Learner:
             self._descend(self._rate)
             return losses
 
-        if (key := (samples.planes.shape, self.network.module.training)) not in self._graphs:
-            self._graphs[key] = CudaGraphStep(step, samples, self.device)
-        return self._graphs[key]
+        if (shape := samples.planes.shape) not in self._graphs:
+            # Each graph keeps its own memory. Those of smaller boards are recorded again only if they are still used.
+            self._graphs = {other: graph for other, graph in self._graphs.items() if other > shape}
+            self._graphs[shape] = CudaGraphStep(step, samples, self.device)
+        return self._graphs[shape]
 
     def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
         """Compute the batch's gradient. Returns the losses of each of its parts."""

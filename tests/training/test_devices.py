@@ -82,7 +82,7 @@ def test_a_run_moves_between_the_gpu_and_the_cpu(go_rl, games_file, tmp_path):
 @needs_gpu
 @pytest.mark.parametrize("compiled", [False, True])
 def test_recorded_steps_learn_what_a_cpu_does(checkpoint, compiled):
-    """The batches, their size, the rates and the kind of statistics all change after the first recording."""
+    """The batches and the rates change after a recording. Uncompiled, so do their size and the kind of statistics."""
     start = load_checkpoint(checkpoint)
     start.mixed_sizes = [3]
     dataset, moved = Dataset(start.game, start.encoder, self_play(start.game, 16)), []
@@ -90,7 +90,8 @@ def test_recorded_steps_learn_what_a_cpu_does(checkpoint, compiled):
         learner, rng = Learner(start.copy(), LearnerConfig(compile=compiled), device), np.random.default_rng(0)
         for step in range(40):
             count = 128 if compiled or step % 3 else 64
-            learner.step(dataset.samples(rng.integers(len(dataset), size=count)), progress=step / (40 + 9 * compiled))
+            progress = step / 49 if compiled else step / 40  # Statistics are fixed from 0.9.
+            learner.step(dataset.samples(rng.integers(len(dataset), size=count)), progress)
         pairs = zip(learner.averaged.module.parameters(), start.module.parameters(), strict=True)
         moved.append(torch.cat([(new.cpu() - old).flatten() for new, old in pairs]))
     assert (moved[0] - moved[1]).norm() < 0.25 * moved[0].norm()

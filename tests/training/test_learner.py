@@ -93,3 +93,17 @@ def test_the_statistics_that_are_fixed_are_the_averaged_ones(samples):
     assert not torch.equal(means, expected)
     learner.step(samples, progress=0.95)
     assert torch.equal(means, expected)
+
+
+def test_graphs_are_dropped_for_a_larger_board_and_for_fixed_statistics(samples, monkeypatch):
+    learner, recorded = new_learner(8, mixed_sizes=[3]), []
+
+    def record(step, batch, device):
+        recorded.append(batch.planes.shape[-1])
+        return lambda batch: {}
+
+    monkeypatch.setattr("go_rl.training.learner.CudaGraphStep", record)
+    learner._uses_graphs = True
+    for size, progress in [(3, 0), (3, 0), (5, 0), (3, 0), (5, 0), (3, 0), (5, 0.95), (5, 0.95)]:
+        learner.step(samples._replace(planes=samples.planes[..., :size, :size]), progress)
+    assert recorded == [3, 5, 3, 5]
