@@ -37,6 +37,7 @@ class LoadedNetwork(NamedTuple):
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
     margin_inflation: float = 0.0  # the share of its margin that is no real lead, on a wholly unsettled board
+    knows_uneven_games: bool = False  # Has it learned its margin with handicaps and far komi too?
 
     def ownership(self, state: State) -> np.ndarray:
         """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries, or else the count."""
@@ -98,11 +99,11 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     from go_rl.nets.onnx_backend import OnnxEvaluator
 
     inflation = _MARGIN_INFLATIONS.get(path, 0.0)
+    uneven = path == SHIPPED  # The 19x19 network's margin is still far too small with a handicap.
     if path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
-        return LoadedNetwork(
-            shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin_inflation=inflation
-        )
+        encoder = load_encoder(SHIPPED_ENCODER, game)
+        return LoadedNetwork(shipped, encoder, shipped.ownership, margin_inflation=inflation, knows_uneven_games=uneven)
     from go_rl.nets.checkpoint import load_checkpoint
     from go_rl.nets.inference import cpu_evaluator
 
@@ -111,4 +112,4 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     if network.config.user_code:
         _log.info(f"{path} runs on {evaluator.backend}.")
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, inflation)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, inflation, uneven)

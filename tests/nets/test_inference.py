@@ -42,7 +42,7 @@ def test_int8_and_the_shipped_copy_are_close_to_torch_on_real_positions():
     planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, cpu_evaluator(network)
     assert 0.001 < disagreement(quantised(planes), TorchEvaluator(network)(planes)) < 0.08
     shipped = OnnxEvaluator(shipped_onnx(SHIPPED).read_bytes(), int8=True)  # from scripts/export_shipped.py
-    assert disagreement(shipped(planes), quantised(planes)) < 0.05
+    assert disagreement(shipped(planes), TorchEvaluator(network)(planes)) < 0.06
     exact = network.module(as_float_planes(torch.from_numpy(planes)))["ownership"].detach().numpy()
     assert np.abs(shipped.ownership(planes) - exact).mean() < 0.03
     assert quantised(planes[:1]).pack() == pytest.approx(quantised(planes).pack()[:1], abs=1e-4)

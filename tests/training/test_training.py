@@ -20,7 +20,7 @@ def contents(folder):
 
 def test_self_play_learns_not_to_lose_at_tictactoe(go_rl, tmp_path):
     game = load_game("tictactoe")
-    for steps, beatable in ((1, True), (900, False)):
+    for steps, beatable in ((1, True), (1500, False)):
         run = tmp_path / str(steps)
         arguments = ["--run", run, "--game", "tictactoe", *ON_CPU, "--set", f"steps={steps}", "--actors", 0]
         assert go_rl("train-selfplay", *arguments)[0] == 0
