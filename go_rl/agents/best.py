@@ -86,7 +86,6 @@ class BestAgent(PuctAgent):
         return self._book.move(state, self._rng) if self._book else None
 
     def _resign_if_lost(self, state: State, win_rate: float, visits: int) -> None:
-        win_rate = max(win_rate, 0)  # A weighted mean of losses can round to below 0.
         if win_rate < self._options.resign and visits >= _VISITS_TO_RESIGN and may_resign(state):
             raise Resignation
 

@@ -9,7 +9,7 @@ import numpy as np
 from go_rl.games import State
 from go_rl.games.base import lead_of
 from go_rl.games.drawing import side_by_side
-from go_rl.search.forest import EXCLUDED, NONE, Forest
+from go_rl.search.forest import EXCLUDED, NONE, UTILITY, Forest, mean_value
 from go_rl.search.single_tree import SingleTreeSearch
 
 
@@ -60,7 +60,7 @@ def analysis_of(search: SingleTreeSearch, ownership: np.ndarray) -> Analysis:
     forest, config, state = search.forest, search.config, search.state
 
     def win_rate_and_lead(node: int, sign: int) -> tuple[float, float]:
-        utility, value = sign * forest.totals[node] / forest.visits[node]
+        utility, value = sign * forest.totals[node, UTILITY] / forest.visits[node], sign * mean_value(forest, node)
         margin = value + (utility - value) / config.margin_weight  # Utility is a mix of value and margin.
         return float(value + 1) / 2, float(lead_of(margin, state.game.size))
 

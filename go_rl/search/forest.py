@@ -49,6 +49,11 @@ def empty_forest(trees: int, nodes_each: int, actions: int) -> Forest:
     )
 
 
+def mean_value(forest: Forest, nodes: np.ndarray | int) -> np.ndarray:
+    """The value of each node, for the player to move there. It is clipped, since a weighted mean can round past 1."""
+    return np.clip(forest.totals[nodes, VALUE] / forest.visits[nodes], -1, 1)
+
+
 def move_statistics(forest: Forest, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The visits and Q of each move of int [n] nodes, both [n, A]. Q is the mover's mean utility, or 0 unvisited."""
     children = forest.children[nodes]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.search.config import SearchConfig
-from go_rl.search.forest import EXCLUDED, UTILITY, VALUE, Forest, move_statistics
+from go_rl.search.forest import EXCLUDED, UTILITY, Forest, mean_value, move_statistics
 from go_rl.search.q_transforms import completed_q, sigma
 
 
@@ -62,5 +62,5 @@ def puct_policy(forest: Forest, trees: np.ndarray, roots: np.ndarray, config: Se
 def _output(forest: Forest, roots: np.ndarray, actions: np.ndarray, weights: np.ndarray) -> PolicyOutput:
     # The value is that of the chosen move, since the root's mean includes the poor moves that search explored.
     nodes = np.where(forest.visits[roots] > 1, forest.children[roots, actions], roots)
-    values = np.where(nodes == roots, 1, -1) * forest.totals[nodes, VALUE] / forest.visits[nodes]
+    values = np.where(nodes == roots, 1, -1) * mean_value(forest, nodes)
     return PolicyOutput(actions, weights / weights.sum(axis=1, keepdims=True), values)

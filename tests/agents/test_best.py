@@ -59,13 +59,6 @@ def test_it_resigns_only_if_allowed_to():
         load_agent("best:resign=0.1", GO, seed=0).get_move(lost)
 
 
-def test_a_win_rate_that_rounds_to_below_zero_does_not_make_it_resign(monkeypatch):
-    monkeypatch.setattr(best, "may_resign", lambda state: True)
-    monkeypatch.setattr(best, "_VISITS_TO_RESIGN", 0)
-    monkeypatch.setattr(best.SingleTreeSearch, "best_move", lambda search: (40, -1 - 1e-15))
-    assert load_agent("best:book=none,seconds=0.05,threads=1", GO, seed=0).get_move(GO.initial_state()) == 40
-
-
 def test_it_shares_its_work_among_threads_and_leaves_none_running(monkeypatch):
     workers, network = set(), best.load_network("", GO)
 

@@ -7,6 +7,9 @@ from helpers import as_network, diagram, play, uniform_evaluator
 from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
 from go_rl.games.base import margin_of
+from go_rl.search.analysis import analysis_of
+from go_rl.search.forest import VALUE
+from go_rl.search.single_tree import SingleTreeSearch
 
 
 def uniform_agent(game, visits):
@@ -55,3 +58,16 @@ def test_an_analysis_without_visits_is_the_networks_own():
     expected = np.exp(logits[24::-1]) / np.exp(logits[:25]).sum()
     assert [each.prior for each in analysis.candidates] == pytest.approx(expected, rel=1e-4)
     assert (analysis.win_rate, analysis.lead) == pytest.approx((0.75, -4), rel=1e-4)
+
+
+@pytest.mark.parametrize("value", [-1, 1])
+def test_rounding_never_takes_a_value_past_a_certain_result(value):
+    """Otherwise, an agent that resigns below a win rate of 0 would resign."""
+    game = load_game("go:size=5")
+    search = SingleTreeSearch(game.initial_state(), 20, np.random.default_rng(0))
+    while not search.finished:
+        search.step(uniform_evaluator(game))
+    search.forest.totals[1:, VALUE] = -value * (1 + 1e-15) * search.forest.visits[1:]
+    analysis = analysis_of(search, np.zeros((5, 5)))
+    assert search.best_move()[1] == value
+    assert {each.win_rate for each in analysis.candidates if each.visits} == {analysis.win_rate} == {(value + 1) / 2}
