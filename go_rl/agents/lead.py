@@ -31,13 +31,14 @@ def lead_correction(network: LoadedNetwork, state: State, ownership: np.ndarray)
     if not isinstance(state.game, Go) or network.ownership_head is None:
         return lambda analysis: analysis
     komi, sign = go_batch(state).count(0).komi, 1 - 2 * state.to_play
-    learned_offset = _UNEVEN_KOMI_OFFSET if network.knows_uneven_games else _USUAL_KOMI_OFFSET
+    inflation, knows_uneven_games = network.margin
+    learned_offset = _UNEVEN_KOMI_OFFSET if knows_uneven_games else _USUAL_KOMI_OFFSET
     if (excess := abs(komi - Go.komi) - learned_offset) > 0:
         ownership = network.ownership(replace(state.game, komi=Go.komi).adopt(state))
     area_lead, is_late = float(ownership.sum()), np.mean(state.board != 0) >= _LATE_FROM
-    lead_excess = abs(area_lead - komi * sign) - _USUAL_LEAD if is_late or not network.knows_uneven_games else 0
+    lead_excess = abs(area_lead - komi * sign) - _USUAL_LEAD if is_late or not knows_uneven_games else 0
     weight = min(max(excess, lead_excess, 0) / _TRANSITION, 1)
-    scale = 1 - network.margin_inflation * (1 - float(np.mean(ownership**2)))
+    scale = 1 - inflation * (1 - float(np.mean(ownership**2)))
     judged_komi = Go.komi if excess > 0 else komi  # The rest of the komi is certain, so it is not scaled.
     lead = scale * (area_lead - judged_komi * sign) - (komi - judged_komi) * sign
     if weight and is_late:

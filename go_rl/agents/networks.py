@@ -25,7 +25,17 @@ SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX models expect
 _FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
-_MARGIN_INFLATIONS = {SHIPPED: 0.2}  # With it, a first pass costs about twice the komi; see checkpoints/README.md
+
+
+class MarginTraits(NamedTuple):
+    """What analysis must know to turn a network's margin into a lead."""
+
+    inflation: float = 0.0  # the share of the margin that is no real lead, on a wholly unsettled board
+    knows_uneven_games: bool = False  # Is it accurate with handicaps and far komi too?
+
+
+# With this inflation, a first pass costs about twice the komi. The 19x19 network's margin is too small with a handicap.
+_MARGIN_TRAITS = {SHIPPED: MarginTraits(inflation=0.2, knows_uneven_games=True)}
 
 
 class LoadedNetwork(NamedTuple):
@@ -36,8 +46,7 @@ class LoadedNetwork(NamedTuple):
     # The ownership head, which only analysis needs: from planes to float [B, S * S], for the player to move.
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
-    margin_inflation: float = 0.0  # the share of its margin that is no real lead, on a wholly unsettled board
-    knows_uneven_games: bool = False  # Has it learned its margin with handicaps and far komi too?
+    margin: MarginTraits = MarginTraits()
 
     def ownership(self, state: State) -> np.ndarray:
         """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries, or else the count."""
@@ -98,12 +107,10 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.onnx_backend import OnnxEvaluator
 
-    inflation = _MARGIN_INFLATIONS.get(path, 0.0)
-    uneven = path == SHIPPED  # The 19x19 network's margin is still far too small with a handicap.
+    margin = _MARGIN_TRAITS.get(path, MarginTraits())
     if path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
-        encoder = load_encoder(SHIPPED_ENCODER, game)
-        return LoadedNetwork(shipped, encoder, shipped.ownership, margin_inflation=inflation, knows_uneven_games=uneven)
+        return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin=margin)
     from go_rl.nets.checkpoint import load_checkpoint
     from go_rl.nets.inference import cpu_evaluator
 
@@ -112,4 +119,4 @@ def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork
     if network.config.user_code:
         _log.info(f"{path} runs on {evaluator.backend}.")
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, inflation, uneven)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, margin)
