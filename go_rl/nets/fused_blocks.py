@@ -12,9 +12,9 @@ _GEOMETRY = (1, 1), (1, 1), (1, 1), 1  # the stride, padding, dilation and group
 
 
 def _folded(layer: nn.Sequential) -> tuple[Tensor, Tensor]:
-    """The float16 weight and bias of one convolution that equals this convolution and its normalisation."""
+    """The weight and bias of one convolution that equals this convolution and its normalisation."""
     fused = nn.utils.fuse_conv_bn_eval(*layer)
-    return fused.weight.detach().half().contiguous(memory_format=torch.channels_last), fused.bias.detach().half()
+    return fused.weight.detach().contiguous(memory_format=torch.channels_last), fused.bias.detach()
 
 
 class FusedBlock(nn.Module):

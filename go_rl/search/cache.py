@@ -7,6 +7,8 @@ import numpy as np
 from go_rl.common.jit import kernel
 from go_rl.search.evaluator import Evaluation, Evaluator
 
+USUAL_CAPACITY = 50_000  # in evaluations
+
 
 @cache
 def _factors(planes: int, plane_bytes: int, ignored: range) -> np.ndarray:
@@ -21,7 +23,7 @@ class CachedEvaluator:
     With an encoder's `history` as the `ignored` planes, a position has one evaluation, whichever moves led to it.
     """
 
-    def __init__(self, evaluator: Evaluator, capacity: int = 50_000, ignored: range = range(0)) -> None:
+    def __init__(self, evaluator: Evaluator, capacity: int = USUAL_CAPACITY, ignored: range = range(0)) -> None:
         self._evaluator, self._keys, self._ignored = evaluator, np.full(capacity, -1, np.int64), ignored
         self._table = np.zeros((capacity, 0), np.float32)  # packed evaluations, once their width is known
 

@@ -16,12 +16,12 @@ from go_rl.nets.network import Network
 from go_rl.nets.onnx_backend import OnnxModel
 from go_rl.nets.sample_planes import SAMPLE_COUNT
 from go_rl.records.record import Record
-from go_rl.search.cache import CachedEvaluator
+from go_rl.search.cache import USUAL_CAPACITY, CachedEvaluator
 from go_rl.search.evaluator import Evaluation, Evaluator
 from go_rl.training.config import Config
 from go_rl.training.selfplay import SelfPlay
 
-_LEAST_CACHE, _CACHE_PER_GAME = 50_000, 200  # in evaluations
+_CACHE_PER_GAME = 200  # in evaluations
 
 Weights = dict[str, np.ndarray]
 Models = dict[int, OnnxModel]  # by board size
@@ -143,6 +143,6 @@ class _Board:
             tensors = {name: torch.tensor(array) for name, array in weights.items()}
             model = self._inference.load(tensors, np.stack(recent) if len(recent) == SAMPLE_COUNT else None, portable)
         for thread, evaluator in zip(self._threads, self._inference.evaluators, strict=True):
-            thread.use(evaluator, max(_LEAST_CACHE, _CACHE_PER_GAME * selfplay.games), self._encoder.history)
+            thread.use(evaluator, max(USUAL_CAPACITY, _CACHE_PER_GAME * selfplay.games), self._encoder.history)
             thread.loop.change(config.search, selfplay, openings)
         return model

@@ -3,10 +3,12 @@
 import gc
 import warnings
 from collections.abc import Callable
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor, nn
 
+from go_rl.common.errors import InputError
 from go_rl.nets.losses import Targets
 from go_rl.nets.resnet import Block
 from go_rl.training.game_store import Samples
@@ -53,6 +55,8 @@ class CudaGraphStep:
 
 def compile_blocks(module: nn.Module) -> None:
     """Blocks share their compiled code, so this is far quicker than compiling the whole module."""
+    if not find_spec("triton"):
+        raise InputError("learner.compile needs Triton: install it, or add --set learner.compile=false")
     torch._dynamo.config.recompile_limit = 80  # two kinds of block, in two modes, on every board
     for block in module.modules():
         if isinstance(block, Block):

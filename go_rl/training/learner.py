@@ -98,7 +98,8 @@ class Learner:
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         self._muon = Muon([parameter for parameter in parameters if parameter in kernels])
         others = [parameter for parameter in parameters if parameter not in kernels]
-        self._uses_graphs = self.device.type == "cuda" and network.is_built_in and self._forward is module
+        self._has_ranks = self._forward is not module
+        self._uses_graphs = self.device.type == "cuda" and network.is_built_in and not self._has_ranks
         self._adam = torch.optim.Adam(
             [{"params": others}], betas=(0.9, 0.99), foreach=True, capturable=self._uses_graphs
         )
@@ -150,7 +151,8 @@ class Learner:
         """
         network, module = self.network, self.network.module
         fixed = bool(network.mixed_sizes) and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
-        if fixed == (not module.training):
+        was_fixed = not module.training
+        if fixed == was_fixed:
             return
         if fixed:
             module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
@@ -187,8 +189,8 @@ class Learner:
             targets = Targets(*(torch.from_numpy(array).to(self.device, non_blocking=True) for array in part))
             return self._backward(targets, share=len(part.planes) / len(samples.planes))
 
-        threads, has_ranks = self._threads.count, self._forward is not self.network.module
-        parts = 1 if self._repeatable or has_ranks else part_count(self.network, samples, threads)
+        threads = self._threads.count
+        parts = 1 if self._repeatable or self._has_ranks else part_count(self.network, samples, threads)
         self.network.module.zero_grad()
         return map_parts(backward, samples, parts, self._pool, threads)
 

@@ -6,11 +6,15 @@ import torch
 from run_helpers import self_play
 
 from go_rl import load_game
+from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.fused_blocks import FusedBlock
 from go_rl.nets.inference import Inference, fast_evaluators
 from go_rl.nets.network import InferenceView
+from go_rl.nets.resnet import Block
 from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.torch_backend import TorchEvaluator, half_precision
+from go_rl.training import cuda_step
 from go_rl.training.actor import Actor, Update, weights_of
 from go_rl.training.config import Config
 from go_rl.training.dataset import Dataset
@@ -30,6 +34,31 @@ def test_what_a_cuda_graph_records_also_runs_on_a_cpu(checkpoint):
         assert view(torch.from_numpy(planes))[0].numpy() == pytest.approx(
             TorchEvaluator(network)(planes).pack(), abs=0.02
         )
+
+
+@pytest.mark.parametrize("pooling", [False, True])
+def test_a_fused_block_computes_what_its_block_does(monkeypatch, pooling):
+    """Plain operations stand in for cuDNN's kernels."""
+
+    def convolution_add_relu(features, weight, added, factor, bias, *geometry):
+        return (torch.conv2d(features, weight, bias, *geometry) + factor * added).relu()
+
+    monkeypatch.setattr(torch, "cudnn_convolution_relu", lambda *arguments: torch.conv2d(*arguments).relu())
+    monkeypatch.setattr(torch, "cudnn_convolution_add_relu", convolution_add_relu)
+    torch.manual_seed(0)
+    block, features = Block(8, pooling), torch.randn(4, 8, 5, 5)
+    with torch.no_grad():
+        block(features * 3 + 1)  # This moves the statistics from their first values.
+        fused = FusedBlock(block.eval())
+        torch.testing.assert_close(fused(features), block(features))
+    weight = fused.to(torch.float16).first[0]
+    assert (weight.dtype, weight.is_contiguous(memory_format=torch.channels_last)) == (torch.float16, True)
+
+
+def test_compiling_without_triton_names_the_setting(monkeypatch):
+    monkeypatch.setattr(cuda_step, "find_spec", lambda name: None)
+    with pytest.raises(InputError, match=r"learner\.compile needs Triton"):
+        cuda_step.compile_blocks(Block(8, pooling=False))
 
 
 @needs_gpu
