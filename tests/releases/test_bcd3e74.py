@@ -285,6 +285,14 @@ def test_a_game_keeps_its_name_and_rules(name, moves, winner):
     assert after(load_game(name), moves).winner == winner
 
 
+@pytest.mark.parametrize("name", ["go9.pt", "go9-small.pt", "elo-anchor.pt"])
+def test_a_shipped_network_plays_by_its_path(name):
+    """elo-anchor.pt is that release's go9.pt."""
+    game = load_game("go")
+    agent = load_agent(f"puct:checkpoint={HERE.parents[1] / 'checkpoints' / name},visits=8", game, seed=0)
+    assert re.fullmatch("[C-G][3-7]", game.vertex(agent.get_move(game.initial_state())))
+
+
 @pytest.mark.parametrize("name", AGENTS_OF_NINE)
 def test_an_agent_plays_9x9_go(name):
     game = load_game("go")
