@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from go_rl.frontends.environment import env as env
     from go_rl.games import PlainGame as PlainGame
     from go_rl.games import load_game as load_game
-    from go_rl.training.position_dataset import PositionDataset as PositionDataset
+    from go_rl.training.data.position_dataset import PositionDataset as PositionDataset
 
 _MODULES = {
     "PlainGame": "games",

@@ -21,12 +21,11 @@ from go_rl.records.collection import Collection
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 from go_rl.search.analysis import Analysis
-from go_rl.training import accuracy
-from go_rl.training import train_selfplay as selfplay
-from go_rl.training import train_supervised as supervised
+from go_rl.training import selfplay, supervised
 from go_rl.training.config import Config
-from go_rl.training.dataset import Dataset
-from go_rl.training.plan import Request
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.report import accuracy
+from go_rl.training.setup.plan import Request
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,9 @@ from go_rl.common.settings import parse_assignments
 from go_rl.games import State
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.records.collection import Collection
-from go_rl.training.accuracy import measure
-from go_rl.training.dataset import Dataset
-from go_rl.training.train_supervised import PACKAGED_GAMES
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.report.accuracy import measure
+from go_rl.training.supervised import PACKAGED_GAMES
 
 GAME = go_rl.load_game("go")
 CORNERS = "A1,J9,random:2"  # No strong player's record opens like this.

@@ -2,11 +2,11 @@
 """Write the int8 copies of the shipped networks that agents load. Run it whenever one of those is replaced."""
 
 from go_rl.agents.networks import SHIPPED, SHIPPED_19, shipped_onnx
+from go_rl.nets.backends.onnx_export import quantise
+from go_rl.nets.backends.onnx_trace import trace
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.onnx_export import quantise
-from go_rl.nets.onnx_trace import trace
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import TorchEvaluator
 
 if __name__ == "__main__":
     for path in (SHIPPED, SHIPPED_19):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure the Elo of the fixed opponents in go_rl/training/elo.py: each plays the one below it."""
+"""Measure the Elo of the fixed opponents in go_rl/training/report/elo.py: each plays the one below it."""
 
 import itertools
 
@@ -9,7 +9,7 @@ import torch
 from go_rl import load_game
 from go_rl.arena.network_match import play_networks
 from go_rl.arena.statistics import elo_difference
-from go_rl.training.elo import OPPONENTS, EloRater
+from go_rl.training.report.elo import OPPONENTS, EloRater
 
 if __name__ == "__main__":
     game, rng, elo = load_game(), np.random.default_rng(0), 0.0

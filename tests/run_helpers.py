@@ -11,7 +11,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.search.config import SearchConfig
-from go_rl.training.selfplay import SelfPlay, SelfPlayConfig
+from go_rl.training.actors.games import SelfPlay, SelfPlayConfig
 
 ON_CPU = ["--set", "device=cpu"]  # The defaults for a GPU are far too large for a miniature.
 TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]

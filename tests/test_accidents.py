@@ -18,11 +18,11 @@ from go_rl.arena.isolation import IsolatedPlayer, ProcessOptions
 from go_rl.arena.referee import LocalPlayer
 from go_rl.common import logs, processes
 from go_rl.common.errors import InputError
-from go_rl.nets import hardware
+from go_rl.nets.backends import hardware
 from go_rl.nets.checkpoint import save_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.training import schedule
-from go_rl.training.cluster import place_actors
+from go_rl.training.actors.cluster import place_actors
 from go_rl.training.learner import Learner
 from go_rl.training.threads import ThreadTuner
 
@@ -309,7 +309,7 @@ def test_kernels_run_where_no_cache_can_be_kept(tmp_path):
 def test_a_run_that_must_repeat_leaves_a_core_free(go_rl, tmp_path, games_file, monkeypatch, cores, threads):
     counts = []
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr("go_rl.training.distributed.core_count", lambda: cores)
+    monkeypatch.setattr("go_rl.training.parallel.distributed.core_count", lambda: cores)
     monkeypatch.setattr(torch, "set_num_threads", counts.append)
     assert go_rl("train-supervised", "--run", tmp_path / "run", "--data", games_file, "--set", "steps=1")[0] == 0
     assert counts[-1] == threads
@@ -323,8 +323,8 @@ def test_self_play_in_one_process_takes_every_core_unless_it_must_repeat(go_rl, 
         raise KeyboardInterrupt
 
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr("go_rl.training.distributed.core_count", lambda: 4)
-    monkeypatch.setattr("go_rl.training.train_selfplay.InProcessActor", interrupt)
+    monkeypatch.setattr("go_rl.training.parallel.distributed.core_count", lambda: 4)
+    monkeypatch.setattr("go_rl.training.selfplay.InProcessActor", interrupt)
     monkeypatch.setattr(Learner, "use_threads", lambda self, most, repeatable=False: counts.append(most))
     options = ["--game", "go:size=3", "--actors", "0", "--set", "device=cpu", *TINY, *length]
     go_rl("train-selfplay", "--run", tmp_path / "run", *options)

@@ -6,7 +6,7 @@ import pytest
 from helpers import play
 
 import go_rl as package
-from go_rl.training.accuracy import Predictions
+from go_rl.training.report.accuracy import Predictions
 
 TINY = {"device": "cpu", "network.blocks": 1, "network.channels": 8, "learner.batch_size": 16}
 

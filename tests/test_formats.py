@@ -7,8 +7,8 @@ import pytest
 import torch
 from helpers import play
 
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.torch_backend import TorchEvaluator
 
 FORMATS = Path(__file__).parent / "formats"
 

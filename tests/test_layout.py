@@ -9,6 +9,7 @@ from helpers import ROOT
 # Each row may import only itself and the rows before it.
 LAYERS = [
     *([name] for name in ("common", "games", "records", "search", "classic", "nets", "agents", "arena", "training")),
+    ["compare"],
     ["frontends"],
     ["cli", "api", "benchmarks", "__init__", "__main__"],
 ]

@@ -18,7 +18,7 @@ from web_helpers import web_app
 
 import go_rl as package
 from go_rl.frontends.gtp import GtpServer
-from go_rl.nets.inference import cpu_evaluator
+from go_rl.nets.backends.evaluators import cpu_evaluator
 from go_rl.nets.network import Network, NetworkConfig
 
 EXAMPLES, GAME = ROOT / "examples", package.load_game("go:size=5")

@@ -105,14 +105,14 @@ def load_network(checkpoint: str, game: Game, trust: bool = False, small: bool =
 def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork:
     """Cached, since a match loads its agents for every game. `version` makes it read a changed file again."""
     # torch takes seconds to import, so it is imported only where it is needed.
-    from go_rl.nets.onnx_backend import OnnxEvaluator
+    from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 
     margin = _MARGIN_TRAITS.get(path, MarginTraits())
     if path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
         return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin=margin)
+    from go_rl.nets.backends.evaluators import cpu_evaluator
     from go_rl.nets.checkpoint import load_checkpoint
-    from go_rl.nets.inference import cpu_evaluator
 
     network = load_checkpoint(path, game, trust)
     evaluator = cpu_evaluator(network, int8=not game.is_small)  # Where play can be perfect, rounding could spoil it.

@@ -23,12 +23,12 @@ import torch
 
 from go_rl.nets.network import Network
 from go_rl.records.sgf import write_record
-from go_rl.training.actor import SelfPlayBatch, Update, merge, weights_of
-from go_rl.training.actor_pool import ActorPool, Hosts, round_seconds
+from go_rl.training.actors.actor import SelfPlayBatch, Update, merge, weights_of
+from go_rl.training.actors.pool import ActorPool, Hosts, round_seconds
 from go_rl.training.config import Config
+from go_rl.training.data.batches import load_batches
+from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
-from go_rl.training.loader import load_batches
-from go_rl.training.replay_buffer import ReplayBuffer
 
 
 class Trial(NamedTuple):

@@ -12,21 +12,21 @@ from torch.utils.data import DataLoader
 
 from go_rl.benchmarks.timing import Row, rates
 from go_rl.games import Go
-from go_rl.nets.hardware import keep_freed_memory
+from go_rl.nets.backends.hardware import keep_freed_memory
+from go_rl.nets.backends.onnx_backend import OnnxEvaluator
+from go_rl.nets.backends.onnx_export import quantise
+from go_rl.nets.backends.onnx_trace import trace
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network, NetworkConfig
-from go_rl.nets.onnx_backend import OnnxEvaluator
-from go_rl.nets.onnx_export import quantise
-from go_rl.nets.onnx_trace import trace
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.record import Record
 from go_rl.records.sgf import read_sgf, write_record
 from go_rl.records.sources import read_games
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.batches import load_batches
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.position_dataset import PositionDataset
 from go_rl.training.learner import Learner, LearnerConfig
-from go_rl.training.loader import load_batches
-from go_rl.training.position_dataset import PositionDataset
-from go_rl.training.train_supervised import PACKAGED_GAMES
+from go_rl.training.supervised import PACKAGED_GAMES
 
 SIZES = (NetworkConfig(3, 32), NetworkConfig(4, 48), NetworkConfig(6, 64))
 _ENCODER = Go().default_encoder

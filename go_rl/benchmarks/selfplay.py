@@ -11,13 +11,13 @@ import torch
 from go_rl.benchmarks import jax_peers
 from go_rl.benchmarks.timing import Row, installed
 from go_rl.games import Game
-from go_rl.nets.hardware import find_device
-from go_rl.nets.inference import fast_evaluators
+from go_rl.nets.backends.evaluators import fast_evaluators
+from go_rl.nets.backends.hardware import find_device
+from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import Network
-from go_rl.nets.sample_planes import sample_planes
 from go_rl.search.evaluator import Evaluator
-from go_rl.training.actor import Actor, Update, weights_of
-from go_rl.training.actor_pool import Hosts
+from go_rl.training.actors.actor import Actor, Update, weights_of
+from go_rl.training.actors.pool import Hosts
 from go_rl.training.config import Config
 
 _TURN_SECONDS = 0.3

@@ -11,7 +11,7 @@ from go_rl.common.errors import unknown
 if TYPE_CHECKING:
     from go_rl.benchmarks.timing import Row
     from go_rl.nets.network import Network
-    from go_rl.training.actor_pool import Hosts
+    from go_rl.training.actors.pool import Hosts
     from go_rl.training.config import Config
 
 _PARTS = ("rules", "env", "search", "inference", "training", "loader", "records", "selfplay", "ray", "capacity")
@@ -38,12 +38,12 @@ def bench(options: Namespace) -> None:
 
     from go_rl.common.settings import override
     from go_rl.games import load_game
-    from go_rl.nets.hardware import describe
+    from go_rl.nets.backends.hardware import describe
     from go_rl.nets.network import Network
-    from go_rl.training.actor_pool import local_hosts
-    from go_rl.training.cluster import ray_hosts
+    from go_rl.training.actors.cluster import ray_hosts
+    from go_rl.training.actors.pool import local_hosts
     from go_rl.training.config import default_actors, default_config, device_of
-    from go_rl.training.plan import DEFAULT_MINUTES
+    from go_rl.training.setup.plan import DEFAULT_MINUTES
 
     settings = arguments.settings(options)
     game, device = load_game(options.game or "go"), device_of(settings)

@@ -15,7 +15,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.settings import split_assignments
 
 if TYPE_CHECKING:
-    from go_rl.training.plan import Request
+    from go_rl.training.setup.plan import Request
 
 _log = logging.getLogger(__name__)
 
@@ -50,7 +50,8 @@ def compare(options: Namespace) -> None:
     with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):  # A user's code may print.
         shared = read_request(options)
         variants = {name: _read_variant(name, shared, options.game) for name in options.variants}
-        from go_rl.training import comparison, comparison_report
+        from go_rl.compare import comparison
+        from go_rl.compare import report as comparison_report
 
         trainer = comparison.Trainer(options.supervised, options.data or (), options.actors, options.ray)
         summary = comparison.compare(shared, variants, trainer, options.seeds, options.games, options.visits)

@@ -85,7 +85,7 @@ def download_data(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     """Measure how well a network predicts the moves and winners of records."""
-    from go_rl.training import accuracy
+    from go_rl.training.report import accuracy
 
     result = accuracy.evaluate(options.checkpoint, options.data, options.trust, options.device, options.size)
     print(json.dumps(result._asdict()) if options.json else result)

@@ -9,7 +9,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.settings import LARGEST
 
 if TYPE_CHECKING:
-    from go_rl.training.plan import Request
+    from go_rl.training.setup.plan import Request
 
 
 def add_commands(commands: arguments.Commands) -> None:
@@ -59,7 +59,7 @@ def add_training(parser: ArgumentParser) -> None:
 
 def read_request(options: Namespace) -> "Request":
     from go_rl.games import load_game
-    from go_rl.training.plan import Request
+    from go_rl.training.setup.plan import Request
 
     settings = arguments.settings(options)
     game = load_game(options.game) if options.game else None
@@ -69,7 +69,7 @@ def read_request(options: Namespace) -> "Request":
 def train_supervised(options: Namespace) -> None:
     """Learn from game records."""
     request = read_request(options)
-    from go_rl.training.train_supervised import train_supervised
+    from go_rl.training.supervised import train_supervised
 
     train_supervised(request, options.data)
 
@@ -77,7 +77,7 @@ def train_supervised(options: Namespace) -> None:
 def train_selfplay(options: Namespace) -> None:
     """Learn by self-play, from scratch or from a checkpoint."""
     request = read_request(options)
-    from go_rl.training.train_selfplay import train_selfplay
+    from go_rl.training.selfplay import train_selfplay
 
     train_selfplay(request, options.actors, options.ray, options.data or ())
 
@@ -86,8 +86,8 @@ def export(options: Namespace) -> None:
     """Write a network as an ONNX model, for use without go-rl."""
     from go_rl.common.files import write_atomically
     from go_rl.games import load_game
+    from go_rl.nets.backends.onnx_export import standalone_model
     from go_rl.nets.checkpoint import load_checkpoint
-    from go_rl.nets.onnx_export import standalone_model
 
     if options.file.suffix != ".onnx":  # This also protects a checkpoint from swapped arguments.
         raise InputError(f"the model's name must end in .onnx, and {options.file} does not")

@@ -1,1 +1,1 @@
-"""Private: training. Start with one of the two loops, `train_supervised.py` or `train_selfplay.py`."""
+"""Private: training. Start with one of the two loops, `supervised.py` or `selfplay.py`."""

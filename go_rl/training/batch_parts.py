@@ -10,7 +10,7 @@ import torch
 
 from go_rl.nets.network import Network
 from go_rl.nets.winograd import suits_winograd
-from go_rl.training.game_store import Samples
+from go_rl.training.data.game_store import Samples
 
 Result = TypeVar("Result")
 

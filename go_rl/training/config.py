@@ -12,13 +12,13 @@ from go_rl.common.errors import InputError
 from go_rl.common.processes import core_count
 from go_rl.common.settings import override, setting
 from go_rl.games import Game
-from go_rl.nets.hardware import find_device
+from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.network import NetworkConfig
 from go_rl.records.collection import Filters
 from go_rl.search.config import SearchConfig
-from go_rl.training import distributed
+from go_rl.training.actors.games import SelfPlayConfig
 from go_rl.training.learner import LearnerConfig
-from go_rl.training.selfplay import SelfPlayConfig
+from go_rl.training.parallel import distributed
 
 Kind = Literal["supervised", "self-play"]
 

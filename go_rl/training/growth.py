@@ -9,7 +9,7 @@ from typing import Any
 
 from go_rl.common.settings import override
 from go_rl.training.config import Config, stage_settings
-from go_rl.training.replay_buffer import ReplayBuffer
+from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.schedule import Schedule
 
 _log = logging.getLogger(__name__)

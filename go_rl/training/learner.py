@@ -12,17 +12,17 @@ from torch import Tensor, nn
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
-from go_rl.nets.hardware import has_fast_bf16, keep_freed_memory
+from go_rl.nets.backends.hardware import has_fast_bf16, keep_freed_memory
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.nets.winograd import winograd_if_faster
-from go_rl.training import distributed
 from go_rl.training.batch_parts import map_parts, part_count
-from go_rl.training.cuda_step import CudaGraphStep, compile_blocks
-from go_rl.training.game_store import Samples
+from go_rl.training.data.game_store import Samples
 from go_rl.training.muon import Muon
+from go_rl.training.parallel import distributed
+from go_rl.training.parallel.cuda_step import CudaGraphStep, compile_blocks
 from go_rl.training.threads import ThreadTuner
 
 _WARMUP_STEPS = 20

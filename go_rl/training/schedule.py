@@ -8,8 +8,8 @@ from typing import Any
 
 from go_rl.common.jit import compile_seconds
 from go_rl.common.processes import handling
-from go_rl.training import distributed
-from go_rl.training.plan import Plan
+from go_rl.training.parallel import distributed
+from go_rl.training.setup.plan import Plan
 
 SAVE_SECONDS = 30
 LOG_SECONDS = 5

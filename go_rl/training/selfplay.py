@@ -1,243 +1,186 @@
-"""Playing games against oneself: many at once, each moving on as soon as its own search is done."""
+"""The self-play training loop, as in AlphaZero (Silver et al., 2018).
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+Actors play with the newest weights, in processes of their own. Meanwhile this process, the learner, trains on a replay
+buffer of their recent games. With 0 actors, this process takes turns at playing and learning.
+"""
+
+import contextlib
+import dataclasses
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from go_rl.common.settings import setting
-from go_rl.games import Game, Go, Move, State
-from go_rl.games.base import Encoder
-from go_rl.games.go.handicap import free_handicap
-from go_rl.records.record import Record, Result, SearchTargets
-from go_rl.search.config import SearchConfig
-from go_rl.search.evaluator import Evaluation, Evaluator
-from go_rl.search.mcts import BatchedSearch
+from go_rl.common.errors import InputError
+from go_rl.common.processes import thread_count
+from go_rl.games import Game
+from go_rl.nets.backends.torch_backend import TorchEvaluator
+from go_rl.training.actors.actor import Update, weights_of
+from go_rl.training.actors.cluster import ray_hosts
+from go_rl.training.actors.games import board_size, compile_kernels
+from go_rl.training.actors.pool import ROUND_SECONDS, ActorPool, InProcessActor, local_hosts
+from go_rl.training.actors.recorded_starts import recorded_starts
+from go_rl.training.config import default_actors
+from go_rl.training.data.batches import Mixture, Positions, load_batches
+from go_rl.training.data.records import TrainingRecords
+from go_rl.training.data.replay_buffer import ReplayBuffer
+from go_rl.training.growth import Growth
+from go_rl.training.learner import Learner
+from go_rl.training.parallel import distributed
+from go_rl.training.report.elo import EloRater
+from go_rl.training.run import is_finished, training_session
+from go_rl.training.schedule import Schedule, training_clock
+from go_rl.training.setup.folder import ARCHIVE_KEY, ELO_KEY, GameArchive, open_run_folder
+from go_rl.training.setup.plan import Plan, Request, plan_run
 
-# Search steps between checks for finished searches. A Gumbel search needs no more than this; with longer searches,
-# the games with a small budget move on without waiting for the others.
-_STEPS_PER_CALL = 16
-_FIRST_BOARD_SECONDS = 15  # the least time that is spent on the first board
-_FARTHEST_KOMI = 32  # that the input planes can show
-
-
-@dataclass(frozen=True)
-class SelfPlayConfig:
-    """The games of self-play, and the replay buffer."""
-
-    first_size: int = setting(5, "The first small board. The size then grows by 2 at a time", 2, 19)
-    small_share: float = setting(0.0, "The share of the run on small boards; 0 with `--init` or under a minute", 0, 1)
-    games: int = setting(
-        48, "Games at once in each thread. More fill the batches, but each game lasts longer", 1, 100_000
-    )
-    threads: int = setting(1, "Search threads in each actor", 1, 1024)
-    decided_value: float = setting(
-        0.9, "A game is decided while its last three search values average beyond this", 0, 1
-    )
-    decided_share: float = setting(0.2, "The share of a decided game's moves that are searched in full", 0, 1)
-    quick_simulations: int = setting(
-        3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
-    )
-    sampled_moves: int = setting(12, "PUCT: how many opening moves are sampled in proportion to their visits", 0)
-    varied_share: float = setting(0.5, "The share of games that get a random komi, and begin with random moves", 0, 1)
-    random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
-    komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
-    uneven_share: float = setting(
-        0.0, "Go: the share of games with a far komi. From the empty board, half of them get a handicap too", 0, 1
-    )
-    recorded_start_share: float = setting(
-        0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
-    )
-    misjudged_share: float = setting(
-        0.0, "The share of those positions that are ones where the network is surest of the wrong winner", 0, 1
-    )
-    record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.98)
-    search_value_share: float = setting(0.5, "The share of the value target that comes from search values", 0, 1)
-    search_value_decay: float = setting(0.8, "The lambda with which later search values count less in that share", 0, 1)
-    surprise_share: float = setting(
-        0.0, "The share of a game's samples that go to the moves where search most overruled the policy", 0, 1
-    )
-    reuse: float = setting(4.0, "The learner waits rather than use each position more often than this", 0.01)
-    window_minimum: int = setting(10_000, "The replay buffer's capacity at the start, in positions", 1)
-    window_share: float = setting(0.15, "The share of all positions played so far that is added to that capacity", 0, 1)
-    window_maximum: int = setting(500_000, "The replay buffer's largest capacity", 1)
-    games_megabytes: float = setting(1000.0, "Beyond this size, the run's oldest SGF files are deleted", 0)
-    timeout: float = setting(120.0, "Seconds after which a silent actor is replaced, including its start-up", 1)
+_log = logging.getLogger(__name__)
 
 
-def small_boards(game: Game, config: SelfPlayConfig) -> range:
-    """The curriculum: Go starts on small boards, where a game costs a fraction as much and teaches the same tactics."""
-    return range(config.first_size, game.size, 2) if isinstance(game, Go) and config.small_share else range(0)
+def train_selfplay(
+    request: Request, actors: int | None = None, ray: str | None = None, data: Sequence[Path] = ()
+) -> None:
+    """`ray` is "local" or a cluster's address. Without it, the actors are processes of this machine.
 
-
-def board_size(game: Game, config: SelfPlayConfig, progress: float, minutes: float) -> int:
-    """The board to play on, at this point of a run of so many minutes."""
-    sizes = small_boards(game, config)
-    if not sizes or progress >= config.small_share:
-        return game.size
-    ends = np.cumsum(np.power(sizes, 3))  # Each board's share of the time grows with the cube of its size.
-    # A short run skips the later small boards, rather than leave each one before its first games have ended.
-    speed = min(ends[-1] / config.small_share, ends[0] * 60 * minutes / _FIRST_BOARD_SECONDS)
-    return sizes[np.searchsorted(ends, progress * speed)]
-
-
-def value_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:
-    """float32 [M]: for each position, the result mixed with the lambda-return (Sutton, 1988) of the search values.
-
-    All are for the first player. The result alone would be one noisy number for a whole game.
+    With `data`, a part of each batch comes from those records, and some games start from their positions.
     """
-    lambda_return, returns = result, []
-    for value in reversed(search_values.tolist()):
-        lambda_return = value + config.search_value_decay * (lambda_return - value)
-        returns.append(lambda_return)
-    return result + config.search_value_share * (np.array(returns[::-1], np.float32) - result)
+    started, records = training_clock(), TrainingRecords(data)
+    with open_run_folder(request.folder) as folder:
+        # Build the learner and the replay buffer, and restore them if the folder holds a run.
+        saved = folder.load_state()
+        plan, network = plan_run(request, "self-play", saved, data, records.game_for)
+        game, config = plan.game, plan.config
+        learner, schedule = Learner(network, config.learner, config.device), Schedule(plan, started)
+        replay = ReplayBuffer(game, network.encoder, config.selfplay)
+        rng = np.random.default_rng([plan.seed, plan.session])
+        (openings_rng,) = rng.spawn(1)  # Ranks publish at different times, but must draw the same batches.
+        archive = GameArchive(folder.path, game, config.selfplay.games_megabytes)
+        elo = EloRater(game, learner.device, seed=(plan.seed, plan.session))
+        growth = Growth(plan.free)
+        # What is saved with the run, by its key in state.pt:
+        parts: dict[str, Any] = {"learner": learner, "replay": replay, "growth": growth}
+        parts |= {ARCHIVE_KEY: archive, ELO_KEY: elo}
+        if saved:
+            for key, part in parts.items():
+                part.load_state_dict(saved.pop(key))
+            replay.samples_used = saved["samples_used"]
+            schedule.restore(saved, learner.steps)
+            if is_finished(folder, plan, schedule):
+                return
+
+        datasets = records.datasets(plan, network.encoder)[0] if data else {}
+
+        def from_games(size: int) -> int:
+            """The samples of a batch of this board size that come from self-play."""
+            record_share = config.selfplay.record_share if size in datasets else 0
+            return math.ceil(learner.config.batch_size * (1 - record_share))
+
+        def save() -> None:
+            averaged = learner.checked_network()
+            archive.flush()  # The folder then holds the games that the saved run has seen.
+            state = {key: part.state_dict() for key, part in parts.items()} | {"samples_used": replay.samples_used}
+            folder.save(plan.state_dict() | schedule.state_dict() | state, averaged)
+
+        def log_and_save_if_due() -> None:
+            if schedule.due_to_log():
+                metrics.log_losses()
+            if schedule.milestone("snapshot"):
+                folder.save_snapshot(learner.checked_network(), learner.steps, schedule.seconds)
+            if schedule.due_to_save():
+                save()
+
+        def steps_allowed() -> int:
+            """The learner waits for new games rather than use each position more than `reuse` times."""
+            samples = plan.config.selfplay.reuse * replay.positions_added - replay.samples_used
+            return max(0, int(samples / from_games(replay.largest_size)))
+
+        def pick() -> tuple[Positions, np.ndarray]:
+            window, indices = replay.sample(learner.config.batch_size, rng, from_games)
+            if (dataset := datasets.get(window.game.size)) is None:
+                return window, indices
+            first = from_games(window.game.size)
+            indices[first:] = -1 - rng.integers(len(dataset), size=len(indices) - first)
+            return Mixture(window, dataset), indices
+
+        def update_for(board: Game) -> Update:
+            averaged, share, openings = learner.checked_network(), config.selfplay.misjudged_share, []
+            for dataset in (datasets[size] for size in config.size_shares(board) if size in datasets):
+                evaluator = TorchEvaluator(averaged.on_board(dataset.game))
+                openings += recorded_starts(dataset, evaluator, share, openings_rng)
+            return Update(plan.config, weights_of(averaged), openings)
+
+        with (
+            _start_actors(plan, learner, actors, ray) as pool,
+            training_session(folder, plan, schedule, learner, save) as metrics,
+        ):
+            rate_first_network = learner.steps == 0
+            while schedule.running:
+                # Publish the weights, and the board to play on.
+                size = board_size(game, config.selfplay, schedule.progress, plan.minutes)
+                board = game.resized(max(size, replay.largest_size))  # Extending a run must not shrink its board.
+                if pool.wants_weights(schedule) or board != pool.game:
+                    pool.publish(board, update_for(board))
+
+                # Take in the games that have ended.
+                played = pool.collect(wait_seconds=0 if steps_allowed() else ROUND_SECONDS)
+                replay.add(played.records, config.mixed_shares(board))
+                archive.add(played.records)
+                metrics.count_games(played)
+
+                # Train on the replay buffer, for up to a round.
+                schedule.update(learner.steps)
+                end_of_round = schedule.seconds + pool.training_seconds
+                for samples in load_batches((pick() for _ in range(steps_allowed())), learner.device):
+                    learner.step(samples, schedule.progress)
+                    replay.samples_used += from_games(samples.planes.shape[-1])
+                    schedule.update(learner.steps)
+                    if schedule.seconds > end_of_round or not schedule.running:
+                        break
+                    log_and_save_if_due()  # With 0 actors, a round can last minutes.
+
+                # Grow the network and the search.
+                grown = growth.next_config(plan.config, schedule, replay, timed=not isinstance(pool, InProcessActor))
+                if grown != plan.config:
+                    plan = dataclasses.replace(plan, config=grown)
+                    learner.change(grown.learner, grown.network)
+
+                # Report and save.
+                if schedule.due("curves", 10) or not schedule.running:
+                    metrics.log_games(replay, plan.config)
+                if schedule.milestone(ELO_KEY, elo.interval(60)) or schedule.progress >= 1 or rate_first_network:
+                    metrics.log_strength(learner.checked_network(), elo)
+                    rate_first_network = False
+                log_and_save_if_due()
 
 
-def surprises(targets: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
-    """float [n]: the Kullback-Leibler divergence of float [n, A] priors from their policy targets."""
-    return (targets * (np.log(targets + 1e-30) - np.maximum(log_priors, -70))).sum(axis=1).clip(0)
-
-
-def resampled(turns: np.ndarray, weights: np.ndarray, share: float, rng: np.random.Generator) -> np.ndarray:
-    """As many turns, of which this share is drawn by weight, as in KataGo's policy surprise weighting."""
-    ends = np.cumsum(1 - share + share * weights * len(turns) / weights.sum())
-    return turns[np.searchsorted(ends[:-1], np.arange(len(turns)) + rng.random())]
-
-
-def uneven_start(size: int, rng: np.random.Generator) -> tuple[float, list[Move]]:
-    """A komi and setup stones. Half of the starts have a handicap, and the others a komi that may favour Black."""
-    stones = int(rng.integers(2, size // 2 + 1)) if size >= 5 and rng.random() < 0.5 else 0
-    komi = int(rng.integers(0 if stones else -_FARTHEST_KOMI, 2 * _FARTHEST_KOMI + 1)) / 2
-    return komi, [Move(0, action) for action in free_handicap(size, stones)]
-
-
-class SelfPlay:
-    def __init__(
-        self,
-        game: Game,
-        encoder: Encoder,
-        search: SearchConfig,
-        config: SelfPlayConfig,
-        rng: np.random.Generator,
-        openings: Sequence[Record] = (),
-    ) -> None:
-        self._game, self._encoder, self._config, self._rng, self._openings = game, encoder, config, rng, openings
-        self._search = BatchedSearch(game, config.games, search, rng, encoder)
-        # The games in progress, by [slot, turn]. A game that ends hands its slot to a new one.
-        shape = (config.games, game.move_cap)
-        self._moves = np.zeros((*shape, 2), np.int16)
-        self._values = np.zeros(shape, np.float32)  # for the first player
-        self._policies = np.zeros((*shape, game.num_actions), np.float16)
-        self._fully_searched = np.zeros(shape, np.bool_)  # Only these positions are learned from.
-        self._surprises = np.zeros(shape, np.float32)
-        self._turns = np.zeros(config.games, np.int64)
-        self._komis: list[float | None] = [None] * config.games
-        self._setups: list[tuple[Move, ...]] = [()] * config.games
-        self._empty_opening = Record(game.size, game.komi, np.zeros((0, 2), np.int16), None)
-        self.full_searches = 0  # Each gives a position to learn from.
-
-        slots, states = np.arange(config.games), game.batch(config.games)
-        for slot in range(config.games):
-            states.put([slot], self._new_game(slot).as_batch())
-        self._search.restart(slots, states, self._budgets(slots))
-
-    def change(self, search: SearchConfig, config: SelfPlayConfig, openings: Sequence[Record]) -> None:
-        """The games go on, so their number must stay. With another `search`, their present searches start again."""
-        self._config, self._openings = config, openings
-        if search != self._search.config:
-            slots = np.arange(self._config.games)
-            states = self._search.root_states(slots)
-            self._search = BatchedSearch(self._game, len(slots), search, self._rng, self._encoder)
-            self._search.restart(slots, states, self._budgets(slots))
-
-    def play(self, evaluator: Evaluator) -> list[Record]:
-        """Search a little, move wherever a search is done, and return the games that ended."""
-        for _ in range(_STEPS_PER_CALL):
-            if not self._search.step(evaluator):
-                break
-        slots = np.flatnonzero(self._search.finished())
-        if slots.size == 0:
-            return []
-        states, turns = self._search.root_states(slots), self._turns[slots]
-        actions, policies, values = self._search.policy(slots)
-        if self._search.config.rule == "puct":  # Gumbel search samples its moves by itself.
-            # Dividing by exponential noise draws each row's move in proportion to its visits.
-            sampled = np.argmax(policies / self._rng.exponential(size=policies.shape), axis=1)
-            actions = np.where(turns < self._config.sampled_moves, sampled, actions)
-        self._moves[slots, turns] = np.column_stack([states.to_play, actions])
-        self._values[slots, turns] = values * states.signs()
-        self._policies[slots, turns] = policies
-        self._surprises[slots, turns] = surprises(policies, self._search.forest.root_logits[slots])
-        self._turns[slots] += 1
-        states.advance(actions)
-
-        ended = np.flatnonzero(states.done | (turns + 1 == self._game.move_cap))
-        records = []
-        for row, lead in zip(ended, states.take(ended).scores().tolist(), strict=True):
-            records.append(self._record(slots[row], Result.counted(lead)))
-            states.put([row], self._new_game(slots[row]).as_batch())
-        self._search.restart(slots, states, self._budgets(slots))
-        return records
-
-    def _new_game(self, slot: int) -> State:
-        """Some games get a recorded, uneven or random opening, so that the network sees more than its own repertoire.
-
-        A random move after a recorded position often invades a territory, which neither records nor self-play show.
-        Records mostly have one komi, so their positions get others too.
-        """
-        config, rng, opening = self._config, self._rng, self._empty_opening
-        if self._openings and rng.random() < config.recorded_start_share:
-            opening = self._openings[int(rng.integers(len(self._openings)))]
-        komi, setup = self._game.komi if opening.komi is None else opening.komi, opening.setup
-        uneven = isinstance(self._game, Go) and config.uneven_share and rng.random() < config.uneven_share
-        if uneven:
-            komi, handicap = uneven_start(self._game.size, rng)
-            setup = tuple(handicap) if opening is self._empty_opening else setup
-        varied = rng.random() < config.varied_share
-        if varied and komi is not None and not uneven:
-            komi += round(2 * rng.normal(scale=config.komi_noise)) / 2
-        *_, state = replace(opening, komi=komi, setup=setup).states(self._game)
-        if state.is_terminal or len(state.moves) >= self._game.move_cap:
-            state = self._game.start(komi)
-        if varied:
-            room = min(self._game.size**2, self._game.move_cap - 1 - len(state.moves))
-            for _ in range(min(int(rng.exponential(config.random_moves) + 0.5), room)):
-                following = state.play(rng.choice(state.legal_actions()))
-                state = state if following.is_terminal else following
-        self._komis[slot], self._setups[slot], self._turns[slot] = komi, state.setup, len(state.moves)
-        self._fully_searched[slot], self._values[slot] = False, 0
-        self._moves[slot, : len(state.moves)] = np.reshape(state.moves, (-1, 2))
-        return state
-
-    def _budgets(self, slots: np.ndarray) -> np.ndarray:
-        """int [n] simulations, by a form of playout cap randomisation (Wu, 2019).
-
-        A decided game mostly gets few, but is not resigned: its end is the ownership target.
-        """
-        config, turns = self._config, self._turns[slots]
-        recent = self._values[slots[:, None], np.maximum(turns[:, None] - [1, 2, 3], 0)]
-        decided = np.abs(recent.mean(axis=1)) > config.decided_value
-        full = ~decided | (self._rng.random(len(slots)) < config.decided_share)
-        self._fully_searched[slots, turns] = full
-        self.full_searches += int(full.sum())
-        return np.where(full, self._search.config.simulations, config.quick_simulations)
-
-    def _record(self, slot: int, result: Result) -> Record:
-        length, turns = self._turns[slot], np.flatnonzero(self._fully_searched[slot])
-        if share := self._config.surprise_share:
-            turns = resampled(turns, self._surprises[slot, turns] + 1e-6, share, self._rng)
-        moves = self._moves[slot, :length].copy()
-        values = value_targets(result.value or 0.0, self._values[slot, :length], self._config)
-        targets = SearchTargets(turns, self._policies[slot, turns], (values * (1 - 2 * moves[:, 0]))[turns])
-        return Record(self._game.size, self._komis[slot], moves, result, self._setups[slot], targets=targets)
-
-
-def compile_kernels(game: Game, encoder: Encoder, search: SearchConfig) -> None:
-    """Play two moves without a network, so that actors find the kernels in the cache."""
-
-    def uniform(planes: np.ndarray) -> Evaluation:
-        return Evaluation.unpack(np.zeros((len(planes), game.num_actions + 2), np.float32))
-
-    loop = SelfPlay(game, encoder, replace(search, simulations=4), SelfPlayConfig(games=2), np.random.default_rng(0))
-    for _ in range(2):
-        loop.play(uniform)
+@contextlib.contextmanager
+def _start_actors(
+    plan: Plan, learner: Learner, count: int | None, ray: str | None
+) -> Iterator[ActorPool | InProcessActor]:
+    """Start the actors here or on Ray, and give the learner the cores that they leave."""
+    threads, seed = plan.config.selfplay.threads, distributed.own_seed((plan.seed, plan.session))
+    device = learner.device
+    if count != 0 and plan.uses_main_module():
+        _log.info("Other processes cannot load code from this script or notebook, so self-play runs in this one.")
+        count, ray = 0, None
+    if count == 0:
+        if ray:
+            raise InputError("--actors 0 plays in this process, so it cannot go with --ray")
+        # With one thread, a run of `steps` does not depend on the number of cores.
+        learner.use_threads(1 if plan.config.steps else thread_count(distributed.own_cores()))
+        yield InProcessActor(str(device), seed)
+        return
+    with contextlib.ExitStack() as stack:
+        if ray:
+            connect = distributed.main_only(lambda: stack.enter_context(ray_hosts(ray, count, device, threads)))
+            hosts = connect() or local_hosts(0, device)
+        else:
+            hosts = local_hosts(count or default_actors(device), device)
+        learner.use_threads(thread_count(distributed.own_cores() - hosts.local * threads))
+        helper = hosts.device == device.type == "cpu"
+        pool = stack.enter_context(contextlib.closing(ActorPool(hosts, seed, helper)))
+        # Compiling in this process is not counted against the run's minutes, but waiting for an actor would be.
+        compile_kernels(plan.game, learner.network.encoder, plan.config.search)
+        yield pool

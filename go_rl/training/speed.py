@@ -7,7 +7,7 @@ from functools import cache
 import torch
 
 from go_rl.games import Go
-from go_rl.nets.hardware import has_fast_bf16
+from go_rl.nets.backends.hardware import has_fast_bf16
 from go_rl.nets.resnet import ResNet
 
 _REFERENCE_RATE = 2200  # forward and backward passes of a 3x32 network a second, on the core that has speed 1

@@ -7,9 +7,9 @@ import torch
 from helpers import ROOT
 from run_helpers import ON_CPU, state_of
 
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import TorchEvaluator
 
 SMALL = ROOT / "checkpoints/go9-small.pt"  # 3x32
 

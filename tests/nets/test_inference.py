@@ -10,18 +10,18 @@ from run_helpers import TINY
 
 from go_rl import load_game
 from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL, shipped_network, shipped_onnx
-from go_rl.nets import onnx_trace
+from go_rl.nets.backends import onnx_trace
+from go_rl.nets.backends.evaluators import Inference, cpu_evaluator, disagreement
+from go_rl.nets.backends.onnx_backend import OnnxEvaluator
+from go_rl.nets.backends.onnx_export import quantise
+from go_rl.nets.backends.onnx_trace import trace
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
-from go_rl.nets.inference import Inference, cpu_evaluator, disagreement
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
-from go_rl.nets.onnx_backend import OnnxEvaluator
-from go_rl.nets.onnx_export import quantise
-from go_rl.nets.onnx_trace import trace
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.records.sources import read_games
-from go_rl.training.dataset import Dataset
-from go_rl.training.train_supervised import PACKAGED_GAMES
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.supervised import PACKAGED_GAMES
 
 
 def test_outputs_are_the_same_alone_in_a_batch_and_after_saving(checkpoint, tmp_path):
@@ -66,7 +66,7 @@ def test_int8_is_tested_on_positions_that_did_not_calibrate_it():
 
 @pytest.mark.parametrize(("vnni", "portable", "largest"), [(True, False, 127), (True, True, 64), (False, False, 64)])
 def test_weights_have_eight_bits_only_where_they_cannot_saturate(checkpoint, monkeypatch, vnni, portable, largest):
-    monkeypatch.setattr("go_rl.nets.onnx_export.has_vnni", lambda: vnni)
+    monkeypatch.setattr("go_rl.nets.backends.onnx_export.has_vnni", lambda: vnni)
     network = load_checkpoint(checkpoint)
     planes = sample_planes(network.game, network.encoder)
     model = onnx.load_from_string(quantise(trace(network, planes[:2], ["evaluation"]), planes, True, portable))

@@ -8,7 +8,7 @@ import pytest
 from helpers import ROOT, play
 
 from go_rl.agents.networks import SHIPPED_SMALL
-from go_rl.training.train_supervised import PACKAGED_GAMES
+from go_rl.training.supervised import PACKAGED_GAMES
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,12 @@ from run_helpers import TINY
 
 from go_rl import load_game
 from go_rl.games.symmetry import transform, transform_planes
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
-from go_rl.nets.sample_planes import sample_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
-from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.dataset import Dataset
 from go_rl.training.learner import Learner, LearnerConfig
 
 GAME = load_game("go:size=5")

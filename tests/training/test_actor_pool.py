@@ -8,10 +8,10 @@ import torch
 
 from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training.actor import SelfPlayBatch, Update, weights_of
-from go_rl.training.actor_pool import ActorPool, Hosts, local_hosts
+from go_rl.training.actors.actor import SelfPlayBatch, Update, weights_of
+from go_rl.training.actors.games import SelfPlayConfig
+from go_rl.training.actors.pool import ActorPool, Hosts, local_hosts
 from go_rl.training.config import Config
-from go_rl.training.selfplay import SelfPlayConfig
 
 
 class FakeActors:

@@ -13,8 +13,8 @@ from helpers import ROOT
 from run_helpers import ON_CPU, TINY, has_learned_past, kill_and_see_nothing_stay, started, wait_until
 
 from go_rl import load_agent, load_game
-from go_rl.training import cluster
-from go_rl.training.actor_pool import ActorPool
+from go_rl.training.actors import cluster
+from go_rl.training.actors.pool import ActorPool
 from go_rl.training.learner import Learner
 
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="the extra `cluster` is not installed")
@@ -110,7 +110,7 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
         pools.append(ActorPool(dataclasses.replace(hosts, start=start), *arguments, **options))
         return pools[0]
 
-    monkeypatch.setattr("go_rl.training.train_selfplay.ActorPool", watched_pool)
+    monkeypatch.setattr("go_rl.training.selfplay.ActorPool", watched_pool)
     monkeypatch.setattr(Learner, "step", step_and_meddle)
     with cluster.private_ray():
         from ray.cluster_utils import Cluster

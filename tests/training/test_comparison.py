@@ -10,10 +10,10 @@ from helpers import ROOT
 from PIL import Image
 
 from go_rl.arena.statistics import Tally
-from go_rl.nets.torch_backend import TorchEvaluator
-from go_rl.training import comparison
-from go_rl.training.comparison_file import ComparisonFile, Match
-from go_rl.training.comparison_report import Run, as_text, summarise
+from go_rl.compare import comparison
+from go_rl.compare.comparison_file import ComparisonFile, Match
+from go_rl.compare.report import Run, as_text, summarise
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 
 TINY = [f"--set={each}" for each in ("device=cpu", "steps=1", "network.blocks=1", "network.channels=4")]
 TINY += ["--set=learner.batch_size=8", "--games=4", "--visits=2"]

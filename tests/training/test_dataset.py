@@ -10,8 +10,8 @@ from go_rl.games.go.planes import KOMI, OTHER_STONES, OWN_STONES
 from go_rl.games.symmetry import SYMMETRIES, inverse, transform
 from go_rl.records.record import Result
 from go_rl.records.sgf import read_sgf
-from go_rl.training.dataset import Dataset
-from go_rl.training.loader import augment, shuffled_indices
+from go_rl.training.data.batches import augment, shuffled_indices
+from go_rl.training.data.dataset import Dataset
 
 
 def all_samples(game, records):

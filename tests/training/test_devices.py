@@ -7,19 +7,19 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.common.errors import InputError
+from go_rl.nets.backends.evaluators import Inference, fast_evaluators
+from go_rl.nets.backends.fused_blocks import FusedBlock
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import TorchEvaluator, half_precision
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.fused_blocks import FusedBlock
-from go_rl.nets.inference import Inference, fast_evaluators
 from go_rl.nets.network import InferenceView
 from go_rl.nets.resnet import Block
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import TorchEvaluator, half_precision
-from go_rl.training import cuda_step
-from go_rl.training.actor import Actor, Update, weights_of
+from go_rl.training.actors.actor import Actor, Update, weights_of
+from go_rl.training.actors.games import SelfPlayConfig
 from go_rl.training.config import Config
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.dataset import Dataset
 from go_rl.training.learner import Learner, LearnerConfig
-from go_rl.training.selfplay import SelfPlayConfig
+from go_rl.training.parallel import cuda_step
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 

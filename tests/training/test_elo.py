@@ -5,7 +5,7 @@ import torch
 from helpers import WorkClock
 
 from go_rl import load_game
-from go_rl.training.elo import ANCHOR, EloRater
+from go_rl.training.report.elo import ANCHOR, EloRater
 
 
 def test_the_anchor_never_changes():

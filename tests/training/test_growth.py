@@ -10,10 +10,12 @@ from run_helpers import ON_CPU, same_weights, state_of
 from go_rl.common.settings import as_table, override
 from go_rl.games import Go
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training import config, plan, selfplay, speed
+from go_rl.training import config, speed
 from go_rl.training import growth as growth_module
+from go_rl.training.actors import games as selfplay
 from go_rl.training.config import Config
 from go_rl.training.growth import Growth
+from go_rl.training.setup import plan
 
 FEW_GAMES = ["--game", "go:size=6", *ON_CPU, "--set", "selfplay.games=4", "--set", "selfplay.small_share=0"]
 SMALL = [*FEW_GAMES, "--set", "learner.batch_size=16"]

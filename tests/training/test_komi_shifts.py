@@ -8,10 +8,10 @@ from go_rl import load_game
 from go_rl.records.record import Result
 from go_rl.records.sgf import write_record
 from go_rl.training.config import Config
-from go_rl.training.dataset import Dataset
-from go_rl.training.komi_shifts import komi_shifts
-from go_rl.training.plan import Plan
-from go_rl.training.training_records import TrainingRecords
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.komi_shifts import komi_shifts
+from go_rl.training.data.records import TrainingRecords
+from go_rl.training.setup.plan import Plan
 
 GAME = load_game("go:size=5,komi=3")
 

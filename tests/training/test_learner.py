@@ -5,7 +5,7 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.nets.network import Network, NetworkConfig
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.dataset import Dataset
 from go_rl.training.learner import Learner, LearnerConfig
 from go_rl.training.threads import ThreadTuner
 

@@ -7,9 +7,9 @@ from run_helpers import TINY, curves, same_weights, self_play, state_of
 
 import go_rl as library
 from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.training.actors.games import SelfPlayConfig
+from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
-from go_rl.training.replay_buffer import ReplayBuffer
-from go_rl.training.selfplay import SelfPlayConfig
 
 GAME = library.load_game("go:size=5")
 

@@ -6,9 +6,9 @@ from run_helpers import TINY, same_weights, state_of
 
 import go_rl as library
 from go_rl.search.evaluator import Evaluation
-from go_rl.training.dataset import Dataset
+from go_rl.training.actors.recorded_starts import recorded_starts
+from go_rl.training.data.dataset import Dataset
 from go_rl.training.learner import Learner
-from go_rl.training.recorded_starts import recorded_starts
 
 # Only these games have setup stones, this komi and a draw.
 GAMES = "(;SZ[5]KM[-20]AB[aa][ee]RE[0];W[cc];B[bb];W[dd];W[db];B[bd])"

@@ -6,8 +6,8 @@ import pytest
 from run_helpers import self_play
 
 from go_rl import load_game
-from go_rl.training.replay_buffer import ReplayBuffer, ReplayWindow
-from go_rl.training.selfplay import SelfPlayConfig
+from go_rl.training.actors.games import SelfPlayConfig
+from go_rl.training.data.replay_buffer import ReplayBuffer, ReplayWindow
 
 GAME = load_game("go:size=5")
 

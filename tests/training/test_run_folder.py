@@ -2,11 +2,11 @@ import numpy as np
 from helpers import random_records
 
 from go_rl import load_game
-from go_rl.training.run_folder import MOST_SNAPSHOTS, GameArchive, RunFolder
+from go_rl.training.setup.folder import MOST_SNAPSHOTS, GameArchive, RunFolder
 
 
 def test_snapshots_stay_few_and_evenly_spread(tmp_path, monkeypatch):
-    monkeypatch.setattr("go_rl.training.run_folder.save_checkpoint", lambda network, path, **progress: path.touch())
+    monkeypatch.setattr("go_rl.training.setup.folder.save_checkpoint", lambda network, path, **progress: path.touch())
     (tmp_path / "snapshots").mkdir()
     (tmp_path / "snapshots" / "my-best.pt").touch()
     for step in range(1, 201):

@@ -4,8 +4,8 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.records.record import Record, Result
-from go_rl.training.replay_buffer import ReplayWindow
-from go_rl.training.selfplay import SelfPlayConfig, board_size, resampled, surprises, value_targets
+from go_rl.training.actors.games import SelfPlayConfig, board_size, resampled, surprises, value_targets
+from go_rl.training.data.replay_buffer import ReplayWindow
 
 
 @pytest.mark.parametrize("rule", ["gumbel", "puct"])

@@ -26,10 +26,10 @@ from run_helpers import (
 from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.training import schedule
+from go_rl.training.actors.games import SelfPlayConfig
+from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
-from go_rl.training.replay_buffer import ReplayBuffer
-from go_rl.training.run_folder import RunFolder
-from go_rl.training.selfplay import SelfPlayConfig
+from go_rl.training.setup.folder import RunFolder
 
 KILLS = int(os.environ.get("GO_RL_KILLS", 2))
 HASTY = """

@@ -7,7 +7,7 @@ import numpy as np
 
 from go_rl.games.base import Batch, Encoder, lead_of, margin_of
 from go_rl.games.go.batch import GoBatch
-from go_rl.training.game_store import Samples
+from go_rl.training.data.game_store import Samples
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 

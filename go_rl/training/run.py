@@ -5,12 +5,12 @@ import logging
 from collections.abc import Callable, Iterator
 
 from go_rl.common.errors import InputError
-from go_rl.training import distributed
 from go_rl.training.learner import Learner
-from go_rl.training.metrics import Metrics
-from go_rl.training.plan import Plan
-from go_rl.training.run_folder import RunFolder
+from go_rl.training.parallel import distributed
+from go_rl.training.report.metrics import Metrics
 from go_rl.training.schedule import Schedule
+from go_rl.training.setup.folder import RunFolder
+from go_rl.training.setup.plan import Plan
 
 _log = logging.getLogger(__name__)
 

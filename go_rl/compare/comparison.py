@@ -15,16 +15,16 @@ from go_rl.agents.networks import LoadedNetwork
 from go_rl.arena.network_match import play_networks
 from go_rl.arena.openings import random_opening
 from go_rl.common.errors import InputError
+from go_rl.compare.comparison_file import ComparisonFile, Match, open_comparison_file
+from go_rl.compare.report import Matches, Run, Summary, save_report, summarise
 from go_rl.games import Game, require_go
+from go_rl.nets.backends.evaluators import cpu_evaluator
 from go_rl.nets.checkpoint import read_checkpoint, restore_network
-from go_rl.nets.inference import cpu_evaluator
-from go_rl.training.comparison_file import ComparisonFile, Match, open_comparison_file
-from go_rl.training.comparison_report import Matches, Run, Summary, save_report, summarise
 from go_rl.training.config import Kind
-from go_rl.training.plan import Plan, Request, plan_run
-from go_rl.training.train_selfplay import train_selfplay
-from go_rl.training.train_supervised import PACKAGED_GAMES, train_supervised
-from go_rl.training.training_records import TrainingRecords
+from go_rl.training.data.records import TrainingRecords
+from go_rl.training.selfplay import train_selfplay
+from go_rl.training.setup.plan import Plan, Request, plan_run
+from go_rl.training.supervised import PACKAGED_GAMES, train_supervised
 
 _log = logging.getLogger(__name__)
 

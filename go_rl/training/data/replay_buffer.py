@@ -9,8 +9,8 @@ import numpy as np
 from go_rl.games import Game
 from go_rl.games.base import Encoder
 from go_rl.records.record import Record
-from go_rl.training.game_store import Column, GameStore, Samples
-from go_rl.training.selfplay import SelfPlayConfig
+from go_rl.training.actors.games import SelfPlayConfig
+from go_rl.training.data.game_store import Column, GameStore, Samples
 
 
 class ReplayWindow:

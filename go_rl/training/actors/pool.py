@@ -22,8 +22,8 @@ import torch
 from go_rl.common.errors import InputError
 from go_rl.common.processes import Worker
 from go_rl.games import Game
-from go_rl.training import distributed
-from go_rl.training.actor import Actor, SelfPlayBatch, Update, merge
+from go_rl.training.actors.actor import Actor, SelfPlayBatch, Update, merge
+from go_rl.training.parallel import distributed
 from go_rl.training.schedule import Schedule
 
 _log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import numpy as np
 
 from go_rl.records.record import Record
 from go_rl.search.evaluator import Evaluator, in_batches
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.dataset import Dataset
 
 _STARTS = 512  # with each set of weights
 _JUDGED, _MISJUDGED = 1024, 32  # Of so many random positions, so many count as misjudged.

@@ -13,8 +13,8 @@ import torch
 from go_rl.common.processes import thread_count
 from go_rl.games import Game
 from go_rl.games.symmetry import transform, transform_planes
-from go_rl.training import distributed
-from go_rl.training.game_store import Samples
+from go_rl.training.data.game_store import Samples
+from go_rl.training.parallel import distributed
 
 
 class Positions(Protocol):

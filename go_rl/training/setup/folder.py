@@ -13,7 +13,7 @@ from go_rl.nets.checkpoint import FIRST_PARTS, load_file, save_checkpoint, save_
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
-from go_rl.training import distributed
+from go_rl.training.parallel import distributed
 
 VERSION = 2
 MOST_SNAPSHOTS = 20

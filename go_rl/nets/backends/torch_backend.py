@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from go_rl.common.plugins import reporting_errors
-from go_rl.nets.fused_blocks import FusedBlock
+from go_rl.nets.backends.fused_blocks import FusedBlock
 from go_rl.nets.network import InferenceView, Network
 from go_rl.nets.resnet import Block
 from go_rl.search.evaluator import Evaluation

@@ -7,13 +7,13 @@ import numpy as np
 from tqdm import tqdm
 
 from go_rl.games import require_go
+from go_rl.nets.backends.hardware import find_device
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
-from go_rl.nets.hardware import find_device
 from go_rl.nets.network import Network
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.nets.winograd import winograd_if_faster
 from go_rl.records.collection import Collection
-from go_rl.training.dataset import Dataset
+from go_rl.training.data.dataset import Dataset
 
 
 class Accuracy(NamedTuple):

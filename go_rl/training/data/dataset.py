@@ -8,9 +8,9 @@ import numpy as np
 from go_rl.games import Game
 from go_rl.games.base import Encoder
 from go_rl.records.record import Record
-from go_rl.training.endings import Endings
-from go_rl.training.game_store import Column, GameStore, Samples
-from go_rl.training.komi_shifts import komi_shifts, shift_komi
+from go_rl.training.data.endings import Endings
+from go_rl.training.data.game_store import Column, GameStore, Samples
+from go_rl.training.data.komi_shifts import komi_shifts, shift_komi
 
 _CHUNK = 1024  # games that are replayed at once while loading, which takes memory for each
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from go_rl.common.errors import InputError
 from go_rl.nets.losses import Targets
 from go_rl.nets.resnet import Block
-from go_rl.training.game_store import Samples
+from go_rl.training.data.game_store import Samples
 
 _PLAIN_CALLS = 2  # Optimisers, libraries and the compiler set themselves up in these, which cannot be recorded.
 

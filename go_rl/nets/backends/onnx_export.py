@@ -11,10 +11,10 @@ from onnx.numpy_helper import from_array, to_array
 from onnxruntime import quantization
 
 from go_rl.common.errors import InputError
-from go_rl.nets.hardware import has_vnni
+from go_rl.nets.backends.hardware import has_vnni
+from go_rl.nets.backends.onnx_trace import trace, without_advice
+from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import InferenceView, Network, as_float_planes
-from go_rl.nets.onnx_trace import trace, without_advice
-from go_rl.nets.sample_planes import sample_planes
 
 
 def standalone_model(network: Network) -> bytes:

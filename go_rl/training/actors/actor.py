@@ -10,16 +10,16 @@ import numpy as np
 import torch
 
 from go_rl.games import Game
-from go_rl.nets.hardware import find_device, keep_freed_memory
-from go_rl.nets.inference import Inference
+from go_rl.nets.backends.evaluators import Inference
+from go_rl.nets.backends.hardware import find_device, keep_freed_memory
+from go_rl.nets.backends.onnx_backend import OnnxModel
+from go_rl.nets.backends.sample_planes import SAMPLE_COUNT
 from go_rl.nets.network import Network
-from go_rl.nets.onnx_backend import OnnxModel
-from go_rl.nets.sample_planes import SAMPLE_COUNT
 from go_rl.records.record import Record
 from go_rl.search.cache import USUAL_CAPACITY, CachedEvaluator
 from go_rl.search.evaluator import Evaluation, Evaluator
+from go_rl.training.actors.games import SelfPlay
 from go_rl.training.config import Config
-from go_rl.training.selfplay import SelfPlay
 
 _CACHE_PER_GAME = 200  # in evaluations
 

@@ -11,19 +11,19 @@ from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
 from go_rl.common.processes import thread_count
 from go_rl.games import require_go
-from go_rl.nets.inference import cpu_evaluator
-from go_rl.training import distributed
-from go_rl.training.accuracy import Accuracy, measure
-from go_rl.training.dataset import Dataset
-from go_rl.training.elo import EloRater
+from go_rl.nets.backends.evaluators import cpu_evaluator
+from go_rl.training.data.batches import load_batches, shuffled_indices
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.records import TrainingRecords
 from go_rl.training.learner import Learner
-from go_rl.training.loader import load_batches, shuffled_indices
-from go_rl.training.metrics import Metrics
-from go_rl.training.plan import Plan, Request, plan_run
-from go_rl.training.run_folder import ELO_KEY, open_run_folder
+from go_rl.training.parallel import distributed
+from go_rl.training.report.accuracy import Accuracy, measure
+from go_rl.training.report.elo import EloRater
+from go_rl.training.report.metrics import Metrics
+from go_rl.training.run import is_finished, training_session
 from go_rl.training.schedule import Schedule, training_clock
-from go_rl.training.session import is_finished, training_session
-from go_rl.training.training_records import TrainingRecords
+from go_rl.training.setup.folder import ELO_KEY, open_run_folder
+from go_rl.training.setup.plan import Plan, Request, plan_run
 
 _log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ import numpy as np
 from go_rl.games.base import margin_of
 from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.life_playouts import play_out
-from go_rl.training.game_store import GameStore, Samples
+from go_rl.training.data.game_store import GameStore, Samples
 
 _PLAYOUTS = 4
 _DRAWN = 2  # Few playouts end in an exact draw, so a lead of up to this many points agrees with one.

@@ -18,9 +18,9 @@ from go_rl.nets.checkpoint import fit_to_game, read_checkpoint, restore_network,
 from go_rl.nets.losses import check_training
 from go_rl.nets.network import Network
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
-from go_rl.training import distributed
+from go_rl.training.actors.games import small_boards
 from go_rl.training.config import Config, Kind, default_config, device_of, grows, stage_settings
-from go_rl.training.selfplay import small_boards
+from go_rl.training.parallel import distributed
 from go_rl.training.speed import core_speed
 
 _log = logging.getLogger(__name__)

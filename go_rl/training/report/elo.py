@@ -12,11 +12,11 @@ from go_rl.arena.network_match import play_networks
 from go_rl.arena.statistics import elo_difference
 from go_rl.common.files import PACKAGED
 from go_rl.games import Game, Go
+from go_rl.nets.backends.evaluators import fast_evaluators
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.encoders import load_encoder
-from go_rl.nets.inference import fast_evaluators
 from go_rl.nets.network import Network
-from go_rl.nets.torch_backend import TorchEvaluator
 from go_rl.search.evaluator import Evaluation
 
 # This network defines the scale, so it is never replaced, whichever network the agents ship with.

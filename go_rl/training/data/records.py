@@ -11,9 +11,9 @@ from go_rl.games import Game, Go, require_go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
 from go_rl.records.record import Record
-from go_rl.training import distributed
-from go_rl.training.dataset import Dataset
-from go_rl.training.plan import Plan
+from go_rl.training.data.dataset import Dataset
+from go_rl.training.parallel import distributed
+from go_rl.training.setup.plan import Plan
 
 _LOWEST_EVEN_KOMI = 4  # Even games have had 4.5 or more since komi came into use.
 

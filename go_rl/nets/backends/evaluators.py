@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 import torch
 
+from go_rl.nets.backends.onnx_backend import OnnxEvaluator, OnnxModel
+from go_rl.nets.backends.onnx_export import quantise
+from go_rl.nets.backends.onnx_trace import trace
+from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
 from go_rl.nets.network import Network
-from go_rl.nets.onnx_backend import OnnxEvaluator, OnnxModel
-from go_rl.nets.onnx_export import quantise
-from go_rl.nets.onnx_trace import trace
-from go_rl.nets.sample_planes import sample_planes
-from go_rl.nets.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
 from go_rl.search.evaluator import Evaluation, Evaluator, in_batches
 
 _log = logging.getLogger(__name__)

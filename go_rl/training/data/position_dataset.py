@@ -11,12 +11,12 @@ from torch.utils.data._utils.collate import default_collate_fn_map  # torch docu
 
 from go_rl.common.errors import InputError
 from go_rl.games import Batch, Go
+from go_rl.nets.backends.hardware import keep_freed_memory
 from go_rl.nets.encoders import NEWEST_ENCODER, load_encoder
-from go_rl.nets.hardware import keep_freed_memory
 from go_rl.nets.losses import Targets
 from go_rl.records.record import Record
-from go_rl.training import loader
-from go_rl.training.dataset import Dataset
+from go_rl.training.data import batches as loader
+from go_rl.training.data.dataset import Dataset
 
 
 class PositionDataset(torch.utils.data.Dataset[dict[str, Tensor]]):

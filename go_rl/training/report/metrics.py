@@ -18,15 +18,15 @@ from go_rl.common.files import writing
 from go_rl.games import State
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
-from go_rl.training import distributed
-from go_rl.training.actor import SelfPlayBatch
+from go_rl.training.actors.actor import SelfPlayBatch
 from go_rl.training.config import Config
-from go_rl.training.elo import EloRater
+from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
-from go_rl.training.pictures import draw_game, draw_policy
-from go_rl.training.plan import Plan
-from go_rl.training.replay_buffer import ReplayBuffer
+from go_rl.training.parallel import distributed
+from go_rl.training.report.elo import EloRater
+from go_rl.training.report.pictures import draw_game, draw_policy
 from go_rl.training.schedule import Schedule
+from go_rl.training.setup.plan import Plan
 
 _log = logging.getLogger(__name__)
 
