@@ -4,7 +4,6 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from go_rl.common.files import write_atomically
@@ -27,18 +26,14 @@ class Plot(Figure):
 
 
 def plot_ratings(ratings: Ratings, axis_label: str) -> Plot:
+    """A row for each name, from the top down."""
     plot = Plot(figsize=(6.5, 0.6 + 0.4 * len(ratings)))
     axes = plot.subplots()
-    draw_ratings(axes, ratings)
-    axes.set_xlabel(axis_label)
-    return plot
-
-
-def draw_ratings(axes: Axes, ratings: Ratings, label: str = "", shift: float = 0) -> None:
-    """A row for each name, from the top down. `shift` moves the marks down, to fit a second set on the same axes."""
     elos, errors = zip(*ratings.values(), strict=True)
     rows = range(len(ratings))
-    axes.errorbar(elos, [row + shift for row in rows], xerr=[error or 0 for error in errors], fmt="o", label=label)
+    axes.errorbar(elos, rows, xerr=[error or 0 for error in errors], fmt="o")
     axes.set_yticks(rows, list(ratings), parse_math=False)
     axes.set_ylim(len(ratings) - 0.4, -0.6)
+    axes.set_xlabel(axis_label)
     axes.grid(axis="x", alpha=0.3)
+    return plot

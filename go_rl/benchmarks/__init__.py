@@ -1,1 +1,1 @@
-"""Private: measurements of speed, beside other programs where they are installed."""
+"""Private: measurements of speed and accuracy, beside other programs where they are installed."""

@@ -1,18 +1,14 @@
-"""The speed of networks and of reading records, on one core."""
+"""The speed of networks, on one core."""
 
 import itertools
-from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import torch
-from sgfmill import sgf
-from torch.utils.data import DataLoader
 
 from go_rl.benchmarks.timing import Row, rates
 from go_rl.games import Go
-from go_rl.nets.backends.hardware import keep_freed_memory
 from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 from go_rl.nets.backends.onnx_export import quantise
 from go_rl.nets.backends.onnx_trace import trace
@@ -20,11 +16,9 @@ from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.records.record import Record
-from go_rl.records.sgf import read_sgf, write_record
 from go_rl.records.sources import read_games
 from go_rl.training.data.batches import load_batches
 from go_rl.training.data.dataset import Dataset
-from go_rl.training.data.position_dataset import PositionDataset
 from go_rl.training.learner import Learner, LearnerConfig
 from go_rl.training.supervised import PACKAGED_GAMES
 
@@ -63,33 +57,6 @@ def training_rates() -> Iterator[Row]:
         SIZES, rates(config.batch_size, *(partial(step, each) for each in learners), rounds=6), strict=True
     ):
         yield Row(f"{size}, samples a second", rate)
-
-
-def loading_rates() -> list[Row]:
-    """Building augmented batches: by a torch DataLoader over `PositionDataset`, and by our own loader."""
-    torch.set_num_threads(1)
-    keep_freed_memory()  # as the learner does
-    records, size, rng = _packaged(200), LearnerConfig().batch_size, np.random.default_rng(0)
-    dataset, data_loader = (Dataset(Go(), _ENCODER, records), DataLoader(PositionDataset(records), size, shuffle=True))
-    picks = [(dataset, each) for each in np.array_split(rng.permutation(len(dataset)), len(data_loader))]
-    theirs, ours = rates(
-        len(dataset),
-        lambda: deque(data_loader, 0),
-        lambda: deque(load_batches(picks, torch.device("cpu")), 0),
-        rounds=5,
-    )
-    return [Row("DataLoader, positions a second", theirs, "our own loader", ours)]
-
-
-def reading_rates() -> list[Row]:
-    """From SGF in memory to moves. Ours also replays each game to check it."""
-    texts = [write_record(record, Go()) for record in _packaged(1000)]
-    ours, theirs = rates(
-        len(texts),
-        lambda: [read_sgf(text) for text in texts],
-        lambda: [[node.get_move() for node in sgf.Sgf_game.from_bytes(text).main_sequence_iter()] for text in texts],
-    )
-    return [Row("games a second", ours, "sgfmill's own reader", theirs)]
 
 
 def _packaged(count: int) -> list[Record]:

@@ -1,21 +1,15 @@
-"""The speed of the rules of 9x9 Go, beside OpenSpiel's, pgx's and PettingZoo's, on one core.
+"""The speed of the rules of 9x9 Go, beside OpenSpiel's and pgx's, on one core.
 
 Each side replays the same random games, and finds every legal move before each step. Only ours checks superko.
 """
 
 import importlib
-import logging
-import warnings
-from typing import Any
 
 import numpy as np
 
 from go_rl.benchmarks import jax_peers
 from go_rl.benchmarks.timing import Row, installed, rates
-from go_rl.frontends.environment import env
 from go_rl.games import Go
-
-_log = logging.getLogger(__name__)
 
 GAMES, MOVES = 1024, 80
 
@@ -43,29 +37,6 @@ def rules_rates() -> list[Row]:
     pgx_rate = jax_peers.on_one_core(jax_peers.step_rate, turns) if installed("pgx") else None
     label = "legal masks and steps a second"
     return [Row(label, rate, "OpenSpiel", peer_rate), Row(label, rate, "pgx", pgx_rate)]
-
-
-def environment_rates() -> list[Row]:
-    """Each side gives an observation of 17 planes and an action mask before each step."""
-    if not installed("pettingzoo"):
-        _log.warning("Skipped: go_rl.env needs the extra rl.")
-        return []
-    game, theirs = Go(), None
-    lines = _random_games(game).T[:40].tolist()
-
-    def replay(environment: Any) -> None:
-        for actions in lines:
-            environment.reset()
-            for action in actions:
-                environment.last()
-                environment.step(action)
-
-    if installed("pygame"):  # PettingZoo's Go imports it.
-        with warnings.catch_warnings(action="ignore"):
-            theirs = importlib.import_module("pettingzoo.classic.go.go").env(board_size=game.size)
-    ours, steps = env(game), len(lines) * MOVES
-    rate, peer_rate = rates(steps, lambda: replay(ours), (lambda: replay(theirs)) if theirs else None)
-    return [Row("go_rl.env, observations and steps a second", rate, "pettingzoo[classic]", peer_rate)]
 
 
 def _random_games(game: Go) -> np.ndarray:

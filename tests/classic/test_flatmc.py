@@ -1,16 +1,16 @@
 """Flat Monte Carlo, and the exact odds that it loses."""
 
 import pytest
+from flatmc_odds import FlatMonteCarloOdds
 from helpers import play
 
 from go_rl import load_agent, load_game
 from go_rl.classic.flatmc import SAFE_PLAYOUTS
-from go_rl.classic.flatmc_odds import FlatMonteCarloOdds
 
 
 @pytest.fixture(scope="module")
 def odds():
-    return FlatMonteCarloOdds(load_game("tictactoe"), uniform=False)
+    return FlatMonteCarloOdds(load_game("tictactoe"))
 
 
 @pytest.mark.slow

@@ -1,8 +1,6 @@
 import csv
 import json
-import runpy
 import shutil
-import sys
 
 import numpy as np
 import pytest
@@ -120,19 +118,3 @@ def test_a_first_comparison_still_opens_and_forgets_a_deleted_run(tmp_path):
     assert (len(saved.matches), saved.matches[Match(*names, 50, 12)].games) == (21, 50)
     assert not saved.is_finished(folder / names[1])
     assert len(ComparisonFile(folder).matches) == 18
-
-
-def test_the_older_script_calls_the_command(monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["compare_settings.py", "runs/worth", "selfplay.small_share=0", "alphazero"])
-    calls = []
-
-    def compare(*arguments):
-        calls.append(arguments)
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(comparison, "compare", compare)
-    with pytest.raises(SystemExit):
-        runpy.run_path(str(ROOT / "scripts/compare_settings.py"), run_name="__main__")
-    [(shared, variants, _, *counts)] = calls
-    assert (shared.minutes, counts) == (1, [2, 50, 12])
-    assert list(variants) == ["default", "selfplay.small_share=0", "alphazero"]

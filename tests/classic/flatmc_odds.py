@@ -22,8 +22,8 @@ class WorstOpponent:
 class FlatMonteCarloOdds:
     """Every position of a game, and how the playouts from it end."""
 
-    def __init__(self, game: Game, uniform: bool) -> None:
-        self._uniform, self._start = uniform, game.initial_state()
+    def __init__(self, game: Game) -> None:
+        self._start = game.initial_state()
         self._states: dict[Hashable, State] = {}  # ordered so that a position comes after its children
         self._children: dict[Hashable, list[State]] = {}
         self._choices: dict[Hashable, list[State]] = {}  # the children that a playout, and the agent, may move to
@@ -34,7 +34,7 @@ class FlatMonteCarloOdds:
         if state.key not in self._states:
             children = [self._visit(state.play(action)) for action in state.legal_actions()]
             wins = [child for child in children if child.winner == state.to_play]
-            choices = children if self._uniform or not wins else wins
+            choices = wins or children
             if children:
                 chances = np.mean([self.chances(child)[::-1] for child in choices], axis=0)
             else:
