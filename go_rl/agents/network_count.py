@@ -14,7 +14,7 @@ from go_rl.games.go.scoring import Count
 
 
 def final_count(state: State) -> Count:
-    """The count once the neutral points are filled."""
+    """The count once the neutral points are filled, in the network's order: a fixed one is less often exact."""
     return count_with_dame_filled(state, count_with_network(state), _move_logits)
 
 

@@ -14,7 +14,10 @@ _BATCH_SIZE = 4096
 
 
 def flat_monte_carlo(root: Batch, playouts: int, uniform: bool, deadline: Deadline, rng: np.random.Generator) -> int:
-    """The best action in one unfinished state. Unless `uniform`, every player takes an immediate win."""
+    """The best action in one unfinished state. Unless `uniform`, every player takes an immediate win.
+
+    A uniform opponent often misses the win after its own fork, so any number of uniform playouts can walk into one.
+    """
     legal = root.legal_mask()
     if not uniform and (winning := root.winning_mask(legal)).any():
         return int(rng.choice(np.flatnonzero(winning)))
