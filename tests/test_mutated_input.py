@@ -106,8 +106,10 @@ def test_sgf_for_viewing():
     def parse(text):
         record = read_sgf(as_bytes(text))
         game = Go(record.size)
-        again = read_sgf(write_record(record, game))
-        assert (list(again.states(game))[-1].board == list(record.states(game))[-1].board).all()
+        *_, last = record.states(game)
+        if not record.edits:  # Only a tree writes stones that are added in mid-game.
+            *_, again = read_sgf(write_record(record, game)).states(game)
+            assert (again.board == last.board).all()
 
     check(parse, SGF)
 

@@ -5,6 +5,7 @@ import contextlib
 import numpy as np
 
 from go_rl.classic.deadline import Deadline, OutOfTime
+from go_rl.classic.lookahead import after
 from go_rl.games import Batch
 from go_rl.games.playouts import play_out
 
@@ -22,8 +23,7 @@ def flat_monte_carlo(root: Batch, playouts: int, uniform: bool, deadline: Deadli
     if not uniform and (winning := root.winning_mask(legal)).any():
         return int(rng.choice(np.flatnonzero(winning)))
     actions = rng.permutation(np.flatnonzero(legal))  # Ties go to the first.
-    children = root.take(np.zeros_like(actions))
-    children.advance(actions)
+    children = after(root, actions)
     counts = np.zeros((len(actions), 3), np.int64)  # losses, draws and wins
     with contextlib.suppress(OutOfTime):
         # Playouts cycle through the moves, so each has had an equal share whenever time runs out.

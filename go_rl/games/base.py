@@ -62,16 +62,16 @@ class Game(ABC):
 
     @property
     @abstractmethod
-    def num_actions(self) -> int: ...
-
-    @property
-    @abstractmethod
     def default_encoder(self) -> Encoder:
         """The encoder that `observe()` uses."""
 
     @abstractmethod
     def batch(self, count: int) -> "Batch":
         """`count` games at their start."""
+
+    @property
+    def num_actions(self) -> int:
+        return self.size**2
 
     @property
     def pass_action(self) -> int | None:
@@ -173,10 +173,6 @@ class Batch(ABC):
         """Play int64 [B] actions without checking them. A game whose action is NO_ACTION stays as it is."""
 
     @abstractmethod
-    def first_illegal(self, actions: np.ndarray) -> tuple[int, str] | None:
-        """The first row whose action, of int64 [B], is illegal, and the reason. NO_ACTION is always allowed."""
-
-    @abstractmethod
     def stones(self) -> np.ndarray:
         """int8 [B, S * S]: 1 for the first player, -1 for the second."""
 
@@ -185,6 +181,11 @@ class Batch(ABC):
         """float [B]: the first player's lead if the game ended now."""
 
     # What a game may override
+
+    def first_illegal(self, actions: np.ndarray) -> tuple[int, str] | None:
+        """The first row whose action, of int64 [B], is illegal, and the reason. NO_ACTION is always allowed."""
+        refused = (actions != NO_ACTION) & ~self.legal_mask()[np.arange(len(self)), actions]
+        return (int(refused.argmax()), "the game's rules do not allow it") if refused.any() else None
 
     def payoffs(self) -> np.ndarray:
         """float [B]: the first player's value if the game ended now."""
@@ -214,10 +215,10 @@ class Batch(ABC):
     def replay(self, moves: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> None:
         """Replay records: row b plays `counts[b]` of the int16 [M, 2] (player, action) moves, from `firsts[b]` on.
 
-        `firsts` and `counts` are int64 [B]. One more move must follow, since it says who is then to play.
+        `firsts` and `counts` are int64 [B]. If another move follows, it says who is then to play.
         """
         for turn in range(counts.max(initial=0)):
-            actions = moves[firsts + np.minimum(turn, counts), 1].astype(np.int64)
+            actions = moves[np.minimum(firsts + turn, len(moves) - 1), 1].astype(np.int64)
             self.advance(np.where(turn < counts, actions, NO_ACTION))
 
     def key(self, row: int) -> Hashable:

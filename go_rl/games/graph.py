@@ -136,10 +136,6 @@ class GraphBatch(Batch):
         status[rows, _NODE] = self._nodes.children[status[rows, _NODE], actions[rows]]
         status[rows, _TO_PLAY] ^= 1
 
-    def first_illegal(self, actions: np.ndarray) -> tuple[int, str] | None:
-        refused = (actions != NO_ACTION) & ~self.legal_mask()[np.arange(len(self)), actions]
-        return (int(refused.argmax()), "the node has no such child") if refused.any() else None
-
     def stones(self) -> np.ndarray:
         return np.zeros((len(self), 1), np.int8)
 

@@ -47,10 +47,6 @@ class PlainGame(Game):
         board.flat[action] = 1 - 2 * player
 
     @property
-    def num_actions(self) -> int:
-        return self.size**2
-
-    @property
     def default_encoder(self) -> Encoder:
         return Encoder(3, _encode)
 
@@ -97,10 +93,6 @@ class PlainBatch(Batch):
         if actions and not 0 <= min(actions) <= max(actions) < board.size:
             raise InputError(f"{self.game}'s legal_actions must lie from 0 to {board.size - 1}")
         return actions
-
-    def first_illegal(self, actions: np.ndarray) -> tuple[int, str] | None:
-        refused = (actions != NO_ACTION) & ~self.arrays[2][np.arange(len(self)), actions]
-        return (int(refused.argmax()), "the game's rules do not allow it") if refused.any() else None
 
     def stones(self) -> np.ndarray:
         return self.arrays[0].reshape(len(self), self.game.size**2).copy()

@@ -34,10 +34,6 @@ class TicTacToe(Game):
             raise InputError(f"{wanted} does not fit on a board of size {self.size}")
 
     @property
-    def num_actions(self) -> int:
-        return self.size**2
-
-    @property
     def default_encoder(self) -> Encoder:
         return Encoder(3, _encode)
 

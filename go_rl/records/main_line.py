@@ -53,10 +53,6 @@ class Malformed(Unusable):
 
     text = b""
 
-    def holding(self, text: bytes) -> "Malformed":
-        self.text = text
-        return self
-
 
 def likeliest_encoding(content: bytes) -> str:
     return chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
@@ -106,14 +102,15 @@ def _until_broken(content: bytes, first: int, end: int) -> Generator[list[Token]
     """Yields the games in `content[first:end]` up to the first malformed one, and returns its start and its error."""
     while start := _START.search(content, first, end):
         tokens, length = _tokenise(content, start.end(), end)
-        if isinstance(tokens, Unusable):
-            return start.start(), Malformed(*tokens.args).holding(content[start.start() : end])
+        if isinstance(tokens, Malformed):
+            tokens.text = content[start.start() : end]
+            return start.start(), tokens
         yield tokens
         first = start.end() + length
     return None
 
 
-def _tokenise(content: bytes, first: int, end: int) -> tuple[list[Token] | Unusable, int]:
+def _tokenise(content: bytes, first: int, end: int) -> tuple[list[Token] | Malformed, int]:
     """The tokens of the game whose root's properties begin at `first`, and its length in bytes.
 
     It tokenises a window that doubles until the game fits, so an oversized game is refused without reading it all.
@@ -124,15 +121,15 @@ def _tokenise(content: bytes, first: int, end: int) -> tuple[list[Token] | Unusa
         opened = tokens.count(_OPEN)
         depths = itertools.accumulate((token == _OPEN) - (token == _CLOSE) for token in tokens)
         if opened > MOST_NESTING and max(depths) > MOST_NESTING:
-            return Unusable(f"variations are nested more than {MOST_NESTING:,} deep"), 0
+            return Malformed(f"variations are nested more than {MOST_NESTING:,} deep"), 0
         if len(tokens) > MOST_GAME_TOKENS:
-            return Unusable(f"the game has more than {MOST_GAME_TOKENS:,} nodes, properties and values"), 0
+            return Malformed(f"the game has more than {MOST_GAME_TOKENS:,} nodes, properties and values"), 0
         if opened == tokens.count(_CLOSE):
             return tokens, length - 2
         if first + window >= end:
-            return Unusable("the SGF is cut short or malformed"), 0
+            return Malformed("the SGF is cut short or malformed"), 0
         if window >= MOST_GAME_BYTES:
-            return Unusable(f"the game does not end within {MOST_GAME_BYTES:,} bytes"), 0
+            return Malformed(f"the game does not end within {MOST_GAME_BYTES:,} bytes"), 0
         window *= 2
 
 

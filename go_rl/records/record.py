@@ -64,7 +64,6 @@ class Record:
     names: tuple[str, str] = ("", "")
     comment: str = ""  # on the whole game
     targets: SearchTargets | None = None
-    move_comments: Mapping[int, str] = field(default_factory=dict)  # by the number of moves played
     ratings: tuple[int | None, int | None] = (None, None)
     first_player: int | None = None  # the player to move, in a record without moves that names one
     source: str = ""  # the file that it was read from
@@ -91,9 +90,7 @@ class Record:
         """Raises InputError if a game of Go cannot be replayed whole, from its setup and its moves alone."""
         if self.fault or self.edits:
             raise Unusable(self.fault or "stones are added or removed after the first move")
-        batch = _start(self.size, self.setup).take([0])
-        if len(self.moves):  # `replay` needs one extra move, which says whose turn it is at the end.
-            batch.replay(np.concatenate([self.moves, self.moves[-1:]]), np.array([0]), np.array([len(self.moves)]))
+        _start(self.size, self.setup).take([0]).replay(self.moves, np.array([0]), np.array([len(self.moves)]))
 
     def states(self, game: Game | None = None) -> Iterator[State]:
         """The state before each move, with its player to move, and then the last. By default the game is Go.

@@ -36,7 +36,7 @@ _CHARSETS = {
 
 
 def read_sgf(content: bytes) -> Record:
-    """A file's first game, with its names and comments. It may have no moves. Raises InputError for a bad one.
+    """A file's first game, with its names and its comment. It may have no moves. Raises InputError for a bad one.
 
     This is for viewing: the record may have `edits`, and stops before a bad move, which `fault` then names.
     """
@@ -57,19 +57,11 @@ def charset_of(nodes: list[Node]) -> str:
 def record_with_text(nodes: list[Node], charset: str) -> Record:
     """See `read_sgf`."""
     record, properties = read_record(nodes).playable(), _Properties(nodes)
-
-    def text(values: list[bytes]) -> str:
-        return sgf_grammar.text_value(b"\n".join(values)).decode(charset, "replace")
-
-    comments: dict[int, list[bytes]] = {}
-    played = 0
-    for node in nodes:
-        played += len(_moves(node))
-        if any(node.get(b"C", [])):
-            comments.setdefault(played, []).extend(node[b"C"])
-    black, white, comment = (text(properties.values.get(name, [])[:1]) for name in (b"PB", b"PW", b"GC"))
-    move_comments = {played: text(values) for played, values in comments.items() if played <= len(record.moves)}
-    return dataclasses.replace(record, names=(black, white), comment=comment, move_comments=move_comments)
+    black, white, comment = (
+        sgf_grammar.text_value(properties.values.get(name, [b""])[0]).decode(charset, "replace")
+        for name in (b"PB", b"PW", b"GC")
+    )
+    return dataclasses.replace(record, names=(black, white), comment=comment)
 
 
 class _Properties:
@@ -176,14 +168,11 @@ def point_text(action: int, size: int) -> str:
     return "" if row == size else chr(97 + column) + chr(96 + size - row)
 
 
-def _property(name: str, text: str) -> str:
-    return f"{name}[{escaped(text)}]" if text else ""
-
-
 def write_record(record: Record, game: Game) -> bytes:
     """The SGF of one game, on one line unless a comment has several. Concatenate games to make a collection.
 
-    A game other than Go is marked as Gomoku, which SGF viewers can show.
+    A game other than Go is marked as Gomoku, which SGF viewers can show. `edits` are not written: they come only from
+    a user's file, and `tree.py` writes that back.
     """
     size = record.size
     point = functools.partial(point_text, size=size)
@@ -204,17 +193,9 @@ def write_record(record: Record, game: Game) -> bytes:
         "GC": record.comment,
         "PL": "" if record.first_player is None else "BW"[record.first_player],
     }
-    nodes = ["".join(_property(name, text) for name, text in root.items())]
+    nodes = ["".join(f"{name}[{escaped(text)}]" for name, text in root.items() if text)]
     for player, name in enumerate(("AB", "AW")):
         if stones := "".join(f"[{point(stone.action)}]" for stone in record.setup if stone.player == player):
             nodes[0] += name + stones
     nodes += [f"{'BW'[player]}[{point(action)}]" for player, action in record.moves.tolist()]
-    for played, changes in record.edits.items():
-        named = (
-            f"A{'EBW'[stone]}" + "".join(f"[{point(at)}]" for at in changes if changes[at] == stone)
-            for stone in set(changes.values())
-        )
-        nodes[played] += ";" + "".join(named)
-    for played, text in record.move_comments.items():
-        nodes[played] += _property("C", text)
     return ("(;" + ";".join(nodes) + ")\n").encode(errors="replace")

@@ -73,10 +73,8 @@ class RecordTable:
                     setup, played = np.array(sorted(record.setup), np.int16).tobytes(), record.moves.tobytes()
                     moves.extend(setup + played)
                     sources.append(source)
-                    yield (
-                        *_columns(record),
-                        int.from_bytes(hashlib.blake2b(setup + b"|" + played, digest_size=8).digest()),
-                    )
+                    fingerprint = hashlib.blake2b(setup + b"|" + played, digest_size=8).digest()
+                    yield *_columns(record), int.from_bytes(fingerprint)
 
         games = np.fromiter(rows(), _GAME)
         return cls(games, np.frombuffer(moves, np.int16).reshape(-1, 2), sources, skips)

@@ -127,12 +127,11 @@ class Line:
             old = [*filter(None, node.properties.get(b"C", []))]
             node.properties[b"C"] = [b"\n\n".join([*old, escaped(text).encode(errors="replace")])]
 
-    def add_mark(self, played: int, action: int, shape: str = "TR", label: str = "") -> None:
-        """One of SHAPES, or else a label. A pass gets none, and nor does a point that has a mark."""
+    def add_mark(self, played: int, action: int, shape: str) -> None:
+        """One of SHAPES. A pass gets none, and nor does a point that has a mark."""
         if (point := point_text(action, self.size)) and action not in self.marks(played):
-            name, value = ("LB", f"{point}:{escaped(label)}") if label else (shape, point)
-            properties = self.nodes[self._starts[played]].properties
-            properties[name.encode()] = [*filter(None, properties.get(name.encode(), [])), value.encode()]
+            properties, name = self.nodes[self._starts[played]].properties, shape.encode()
+            properties[name] = [*filter(None, properties.get(name, [])), point.encode()]
 
     def add_variation(self, played: int, moves: Sequence[Move]) -> "Line":
         """The line that goes on with these moves, which are not checked. Those that are in the tree are reused."""

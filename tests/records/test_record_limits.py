@@ -36,9 +36,8 @@ def records(draw):
     moves = np.array([(draw(st.integers(0, 1)), point) for point in points], np.int16).reshape(-1, 2)
     setup = tuple(Move(point % 2, point) for point in draw(st.sets(st.integers(0, size - 1))))
     komi = draw(st.none() | st.integers(-200, 200).map(lambda halves: halves / 2))
-    comments = draw(st.dictionaries(st.integers(0, len(points)), texts.filter(bool), max_size=3))
     names = (draw(texts), draw(texts))
-    return Record(size, komi, moves, draw(st.none() | results), setup, names, draw(texts), move_comments=comments)
+    return Record(size, komi, moves, draw(st.none() | results), setup, names, draw(texts))
 
 
 @seeded
@@ -46,11 +45,11 @@ def records(draw):
 def test_a_written_record_reads_back(record):
     content = write_record(record, load_game())
     found = read_sgf(content)
-    for name in ("size", "komi", "result", "names", "comment", "move_comments"):
+    for name in ("size", "komi", "result", "names", "comment"):
         assert getattr(found, name) == getattr(record, name)
     assert (found.moves.tolist(), set(found.setup)) == (record.moves.tolist(), set(record.setup))
-    nodes = sgfmill.Sgf_game.from_bytes(content).get_main_sequence()
-    assert {turn: node.get("C") for turn, node in enumerate(nodes) if node.has_property("C")} == record.move_comments
+    root = sgfmill.Sgf_game.from_bytes(content).get_root()
+    assert (root.get("GC") if root.has_property("GC") else "") == record.comment
 
 
 def mutated(content, rng, pieces):
@@ -167,6 +166,16 @@ def test_a_long_name_is_read_and_a_huge_one_later_in_the_tar_is_refused(tmp_path
             file.addfile(member, io.BytesIO(GAME))
     short, long, huge = skipped(tmp_path / "games.tar.gz")
     assert (short, long, "a header in the archive" in huge) == (None, None, True)
+
+
+def test_a_negative_size_in_a_tar_is_refused(tmp_path):
+    """Following it would lead back to the same header for ever."""
+    member = tarfile.TarInfo("b.txt")
+    member.size = -tarfile.BLOCKSIZE
+    path = archive(tmp_path / "games.tar", {"a.sgf": GAME})
+    path.write_bytes(path.read_bytes()[:1024] + member.tobuf(tarfile.GNU_FORMAT) + bytes(1024))
+    first, rest = skipped(path)
+    assert (first, "cannot be read to its end" in rest) == (None, True)
 
 
 def test_the_headers_of_a_tar_are_not_kept_in_memory(tmp_path):

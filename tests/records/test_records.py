@@ -15,6 +15,7 @@ from go_rl.records.record import Record, Result
 from go_rl.records.sgf import read_sgf as read
 from go_rl.records.sgf import write_record
 from go_rl.records.sources import read_games
+from go_rl.records.tree import Line, read_trees
 
 GAME = b"(;FF[4]SZ[9]KM[7]RE[W+R];B[ee];W[cc])"
 
@@ -124,8 +125,9 @@ def test_no_name_or_comment_costs_a_move(encoding, slash, bracket, label):
 
 def test_names_and_comments_are_read_in_the_encoding_named():
     game = "(;CA[Shift_JIS]SZ[9]PB[江戸]PW[能力]C[a];C[b];B[ee];W[cc];B[aa]C[可能](;W[bb]C[[3k\\]: hi])(;W[dd]C[no]))"
-    record = read(game.encode("cp932"))
-    assert (record.names, record.move_comments) == (("江戸", "能力"), {0: "a\nb", 3: "可能", 4: "[3k]: hi"})
+    line = Line.of(*read_trees(content := game.encode("cp932")))
+    assert read(content).names == line.record.names == ("江戸", "能力")
+    assert [line.comment(played) for played in range(5)] == ["a\nb", "", "", "可能", "[3k]: hi"]
 
 
 @pytest.mark.parametrize(
@@ -170,9 +172,8 @@ def test_a_handicap_without_stones_is_no_even_game():
 
 def test_stones_may_be_added_and_removed_in_mid_game():
     record = read(b"(;SZ[9];B[ee];W[cg];AE[cg]AW[gc]AB[gg];B[dg])")
-    for each in (record, read(write_record(record, load_game()))):
-        boards = [np.flatnonzero(state.board).tolist() for state in each.states()]
-        assert boards == [[], [40], [24, 40, 60], [21, 24, 40, 60]]
+    boards = [np.flatnonzero(state.board).tolist() for state in record.states()]
+    assert boards == [[], [40], [24, 40, 60], [21, 24, 40, 60]]
 
 
 @pytest.mark.parametrize(("bad", "cause"), [("ee", "occupied point"), ("zz", "off the board")])

@@ -23,7 +23,7 @@ def test_lines_are_chosen_at_forks():
     (root,) = read_trees(GAME)
     line = Line.of(root, {1: 1, 3: 1})
     assert (line.record.moves[:, 1].tolist(), line.choices) == ([C3, 8, 4], {1: 1, 3: 1})
-    assert (line.record.move_comments, line.depths(1)) == ({1: "first\nno move"}, range(1, 3))
+    assert (line.comment(1), line.depths(1)) == ("first\nno move", range(1, 3))
     assert line.marks(1) == {C3: ("TR", ""), 20: ("LB", "A")}
 
 

@@ -82,11 +82,8 @@ class GameSession:
             raise InputError(f"the game has {len(self.moves)} moves, not {count}")
         first = max((at for at in self.edited if at <= count), default=0)
         start = self.edited.get(first, self.start)
-        batch, moves = start.as_batch(), np.array(self.moves[first:], np.int16)
-        if len(moves):
-            batch.replay(moves, np.array([0]), np.array([min(count - first, len(moves) - 1)]))
-            if count == len(self.moves):  # `replay` needs one extra move, so it cannot play the last one.
-                batch.advance(np.array([self.moves[-1].action]))
+        batch, moves = start.as_batch(), np.array(self.moves[first:], np.int16).reshape(-1, 2)
+        batch.replay(moves, np.array([0]), np.array([count - first]))
         state = State(batch, start.setup, self.moves[first:count])
         if self.file and count == self.shared == len(self.moves) < len(self.file.record.moves):
             # The record says who moves next, since one colour may move twice, and play may go on after two passes.

@@ -154,7 +154,8 @@ def replay(
                 return move
             give_turn(status[game], moves[move, 0])
             play(boards[game], status[game], history[game], _cell_or_pass(action, width), width)
-        give_turn(status[game], moves[end, 0])
+        if end < len(moves):
+            give_turn(status[game], moves[end, 0])
     return -1
 
 
