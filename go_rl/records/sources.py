@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple, Self, cast
+from typing import IO, NamedTuple, Self
 
 from go_rl.common.errors import InputError
 from go_rl.records.main_line import Node, main_lines
@@ -19,6 +19,7 @@ MOST_FILE_BYTES = 10**9
 MOST_TAR_HEADER_BYTES = 10**4
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_EXTENDED_HEADERS = b"LKxgX"  # the type codes of GNU's long names and links, and of pax headers
 # zipfile raises RuntimeError for a password or an unknown compression, and a bad header may raise ValueError.
 READ_ERRORS = (
     *(OSError, EOFError, RuntimeError, ValueError),
@@ -120,64 +121,33 @@ def _check_room(size: int, room: float) -> None:
         raise Unusable("the archive expands to hundreds of times its size (unpack it, if you trust it)")
 
 
-class _HeaderStream:
-    """Wraps a tar's stream while tarfile parses a header, since it would read a long name or pax header of any size."""
-
-    def __init__(self, stream: Any) -> None:
-        self._stream, self.tell = stream, stream.tell
-        self.first_block: bytes | None = None
-
-    def read(self, size: int) -> bytes:
-        if not 0 <= size < MOST_TAR_HEADER_BYTES + tarfile.BLOCKSIZE:  # tarfile rounds sizes up to whole blocks.
-            raise _oversized_header()
-        content = self._stream.read(size)
-        if self.first_block is None:
-            self.first_block = content
-        return content
-
-
-def _oversized_header() -> Unusable:
-    return Unusable(f"a header in the archive is larger than {MOST_TAR_HEADER_BYTES:,} bytes")
-
-
 class _TarHeader(tarfile.TarInfo):
+    """Refuses two things that tarfile lets pass."""
+
     @classmethod
     def fromtarfile(cls, tar: tarfile.TarFile) -> Self:
-        """Raises HeaderError only at the end of the archive. tarfile would also take a damaged header for the end."""
-        stream, limited = tar.fileobj, _HeaderStream(tar.fileobj)
-        tar.fileobj = cast(Any, limited)
+        """tarfile would take a damaged header for the end of the archive."""
         try:
-            member = super().fromtarfile(tar)
+            return super().fromtarfile(tar)
+        except tarfile.EOFHeaderError:  # type: ignore[attr-defined]  # A block of zeros marks the true end.
+            raise
         except tarfile.HeaderError as error:
-            if limited.first_block == bytes(tarfile.BLOCKSIZE):  # A block of zeros marks the end.
-                raise
             raise tarfile.ReadError(error) from None
-        finally:
-            tar.fileobj = stream
-        if member.size < 0:
-            raise _oversized_header()
-        return member
 
-
-def _tar_headers(tar: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
-    """Like iterating over `tar`, which would keep every header in memory: an archive may hold millions."""
-    member = tar.next()
-    while member:
-        yield member
-        if tar.fileobj.tell() != tar.offset:
-            tar.fileobj.seek(tar.offset - 1)
-            if not tar.fileobj.read(1):
-                raise tarfile.ReadError("unexpected end of data")
-        try:
-            member = _TarHeader.fromtarfile(tar)
-        except tarfile.HeaderError:
-            return
+    def _proc_member(self, tar: tarfile.TarFile) -> Self:
+        """tarfile's hook for subclasses, called before it reads a long name or a pax header of any size."""
+        if self.type in _EXTENDED_HEADERS and not 0 <= self.size <= MOST_TAR_HEADER_BYTES:
+            raise Unusable(f"a header in the archive is larger than {MOST_TAR_HEADER_BYTES:,} bytes")
+        return super()._proc_member(tar)  # type: ignore[misc]
 
 
 def _tar_members(file: str) -> Iterator[Member]:
     room = most_unpacked_bytes(os.path.getsize(file))
     with tarfile.open(file, tarinfo=_TarHeader) as tar:
-        for member in _tar_headers(tar):
+        while member := tar.next():
+            tar.members.clear()  # type: ignore[attr-defined]  # It keeps every header, and there may be millions.
+            if member.size < 0:  # It would lead back to an earlier header, for ever.
+                raise tarfile.ReadError("a file's size is negative")
             _check_room(member.offset_data + member.size, room)  # Even a member that is skipped gets decompressed.
             if member.isfile() and _ends(member.name, ".sgf"):
                 yield f"{file}/{member.name}", partial(_read, partial(tar.extractfile, member), member.size)
