@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "PlainGame": "games",
-    "PositionDataset": "training.position_dataset",
+    "PositionDataset": "training.data.position_dataset",
     "env": "frontends.environment",
     "learn": "agents.learn",
     "load_agent": "agents",

@@ -12,8 +12,7 @@ from go_rl.agents.networks import SHIPPED, load_network, shipped_network
 from go_rl.agents.neural import PuctAgent
 from go_rl.common.errors import InputError
 from go_rl.common.files import user_path, write_atomically
-from go_rl.common.plugins import loadable_name
-from go_rl.games import Game, Go, State, load_game
+from go_rl.games import Game, Go, State
 from go_rl.games.base import Encoder
 from go_rl.nets import checkpoint as stored
 from go_rl.nets.network import Network
@@ -24,8 +23,10 @@ from go_rl.search.analysis import Analysis
 from go_rl.training import selfplay, supervised
 from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.records import PACKAGED_GAMES
 from go_rl.training.report import accuracy
-from go_rl.training.setup.plan import Request
+from go_rl.training.setup.recipes import Trainer
+from go_rl.training.setup.request import make_request
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Checkpoint:
         dataset = Dataset(self.game, network.encoder, [record for record in records if record.size == size])
         if len(dataset) == 0:
             raise InputError(f"{self.path} was made for {size}x{size}, and no record has a move on that board")
-        return accuracy.predict(network, dataset, np.arange(len(dataset)))
+        return accuracy.predict_all(network, dataset)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -83,7 +84,7 @@ def load_run(folder: str | Path, game: Game | None = None, *, trust: bool = Fals
 
 def read_records(*data: str | Path, size: int | None = None, held_out: bool = False) -> list[Record]:
     """The games of one size, by default the commonest. `held_out` keeps only those that training leaves out."""
-    collection = Collection(_paths(data) or [supervised.PACKAGED_GAMES])
+    collection = Collection([user_path(each) for each in data] or [PACKAGED_GAMES])
     rows = collection.choose(size or collection.commonest_size)
     return list(collection.table.records(collection.split(rows, Config.validation_share)[1] if held_out else rows))
 
@@ -99,14 +100,18 @@ def write_records(records: Iterable[Record], path: str | Path) -> None:
 def train_supervised(
     run: str | Path,
     *data: str | Path,
+    game: Game | str | None = None,
+    init: Checkpoint | str | Path | None = None,
     minutes: float | None = None,
+    config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
     trust: bool = False,
 ) -> Checkpoint:
     """`go-rl train-supervised`, with `settings` for its `--set`. Returns the latest network."""
-    request = _request(run, None, None, minutes, settings, None, trust)
-    supervised.train_supervised(request, _paths(data))
-    return load_checkpoint(request.folder / "latest.pt", trust=True)  # Training has just run that code.
+    return _train(
+        "supervised", run, game, init, trust, data=data, minutes=minutes, config=config, settings=settings, seed=seed
+    )
 
 
 def train_selfplay(
@@ -119,33 +124,36 @@ def train_selfplay(
     actors: int | None = None,
     *,
     data: str | Path | Sequence[str | Path] = (),
+    config: str | Path | None = None,
     trust: bool = False,
 ) -> Checkpoint:
     """`go-rl train-selfplay`, with `settings` for its `--set`. Returns the latest network."""
-    for name, number in (("seed", seed), ("actors", actors)):
-        if number is not None and not (isinstance(number, int | np.integer) and number >= 0):
-            raise InputError(f"{name} must be a whole number from 0, not {number!r}")
-    if isinstance(init, Checkpoint):
-        game, trust, init = game or init.game, trust or init._trust, init.path
-    request = _request(run, game, init, minutes, settings, None if seed is None else int(seed), trust)
-    selfplay.train_selfplay(request, actors, data=_paths([data] if isinstance(data, str | Path) else data))
-    return load_checkpoint(request.folder / "latest.pt", request.game, trust=True)  # Training has just run that code.
+    data = [data] if isinstance(data, str | Path) else data
+    return _train(
+        "self-play",
+        run,
+        game,
+        init,
+        trust,
+        data=data,
+        minutes=minutes,
+        config=config,
+        settings=settings,
+        seed=seed,
+        actors=actors,
+    )
 
 
-def _request(
+def _train(
+    trainer: Trainer,
     run: str | Path,
     game: Game | str | None,
-    init: str | Path | None,
-    minutes: float | None,
-    settings: Mapping[str, Any] | None,
-    seed: int | None,
+    init: Checkpoint | str | Path | None,
     trust: bool,
-) -> Request:
-    """A setting may be a class or a function, which stands for its name."""
-    named = {key: loadable_name(value) if callable(value) else value for key, value in (settings or {}).items()}
-    game, init = load_game(game) if isinstance(game, str) else game, user_path(init) if init else None
-    return Request(user_path(run), game, init, named, minutes, seed, trust)
-
-
-def _paths(data: Sequence[str | Path]) -> list[Path]:
-    return [user_path(each) for each in data]
+    **flags: Any,
+) -> Checkpoint:
+    if isinstance(init, Checkpoint):
+        game, trust = game or init.game, trust or init._trust
+    request = make_request(trainer, run, game=game, init=init, trust=trust, **flags)
+    (supervised.train_supervised if trainer == "supervised" else selfplay.train_selfplay)(request)
+    return load_checkpoint(request.folder / "latest.pt", request.game, trust=True)  # Training has just run that code.

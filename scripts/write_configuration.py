@@ -1,20 +1,21 @@
 #!/usr/bin/env python3
-"""Write docs/configuration.md from the presets and from the help that stands beside each setting in the code."""
+"""Write docs/configuration.md from the recipes and from the help that stands beside each setting in the code."""
 
 import dataclasses
 import inspect
 import itertools
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import torch
 
 from go_rl.agents import AGENTS
 from go_rl.common.files import PACKAGED
-from go_rl.common.settings import allowed_range, as_table
+from go_rl.common.settings import allowed_range
 from go_rl.games import GAMES, Go
 from go_rl.search.config import PlayingConstants
-from go_rl.training.config import Config, default_config
+from go_rl.training.config import Config
+from go_rl.training.setup.recipes import Trainer, default_recipe
 
 PAGE = PACKAGED / "docs" / "configuration.md"
 
@@ -22,31 +23,47 @@ TEMPLATE = """# Configuration
 
 <!-- Written by scripts/write_configuration.py. Change the code's help texts or that script, and run it again. -->
 
-A run needs no configuration. To change settings, give `--config` a TOML file or a preset's name, or give `--set` one
-value, which overrides the file. An unknown key or a value out of range is an error. No number may exceed 1e18.
-A file may also give `game` and `minutes`, which the flags of those names override.
-A file that names Python code needs `--trust`.
+A run's settings are the [defaults](#training-settings), then one recipe, then each `--set`. `--dry-run` prints the
+result, and creates nothing. A real run saves it as `config.toml` in its folder, and `--config` with that file repeats
+the run.
 
-    go-rl train-selfplay --run runs/deep --config my.toml --set search.simulations=31
+    go-rl train-selfplay --run runs/deep --config my.toml --set search.simulations=31 --dry-run
+
+An unknown key or a value out of range is an error. No number may exceed 1e18.
+
+## Recipes
+
+`--config` names a recipe or its TOML file. Without it, [`default_recipe`](../go_rl/training/setup/recipes.py) takes
+one marked *, by the trainer, the board, the device, `--minutes` and `--init`. For records on a larger board, minutes
+count for less, in proportion to its area. The recipes that made the shipped networks [lie beside
+them](../checkpoints/README.md).
+
+{recipes}
+
+Your own file takes the place of the usual recipe, so start from what `--dry-run` prints. A file that names Python
+code needs `--trust`.
 
 ```toml
+minutes = 60  # Also game, seed, init, actors and records (a list for --data). Flags override these.
+
 [network]
-blocks = 6
-channels = 64
+blocks = 4
+
+[[stages]]  # From this sample on, these settings change.
+samples = 1_000_000
+network.blocks = 6
+search.simulations = 16
 ```
 
-## Presets
-
-Each preset's file explains the values that it sets.
-
-{presets}
+A stage may enlarge the network, and change the learner, the search and self-play. It never changes what `--set`
+gives, and setting `network.blocks` or `network.channels` fixes both. No stage begins in the second half of a run,
+unless you extend it.
 
 ## Training settings
 
-Defaults marked * depend on the game, the machine's measured speed and `--minutes`, and some of them change as a run
-[grows](training.md#long-runs). Those shown start 10 minutes of 9x9 self-play on 2 cores;
-[`default_config`](../go_rl/training/config.py) has the rules.
-[The algorithm](algorithm.md) explains the methods, and [Game records](data.md#filters) the ratings.
+With `--init`, the defaults of `network` are that network's. With `--init`, `--data` or under a minute, that of
+`selfplay.small_share` is 0. [The algorithm](algorithm.md) explains the methods, and [Game records](data.md#filters)
+the ratings.
 
 {settings}
 
@@ -79,40 +96,36 @@ def table(header: str, rows: list[str]) -> str:
     return "\n".join([f"| {header} |", "|" + " --- |" * (header.count("|") + 1), *(f"| {row} |" for row in rows)])
 
 
-def describe(field: dataclasses.Field, default: Any, mark: str = "") -> str:
+def describe(field: dataclasses.Field) -> str:
     """The cells for a setting's default and its meaning. A default outside the allowed range stands for "not set"."""
+    default: Any = field.default
     low, choices = field.metadata["low"], field.metadata["choices"]
     limits = allowed_range(field) if low is not None else " or ".join(f"`{each}`" for each in choices)
-    shown = "" if default == "" or (low is not None and default < low) else f"`{str(default).lower()}`{mark}"
+    shown = "" if default == "" or (low is not None and default < low) else f"`{str(default).lower()}`"
     return f"{shown} | {field.metadata['help']}" + (f" ({limits})" if limits else "")
 
 
-def presets() -> str:
-    paths = sorted((PACKAGED / "configs").glob("*.toml"))
-    summaries = (path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ") for path in paths)
-    rows = [f"[`{path.stem}`](../configs/{path.name}) | {text}" for path, text in zip(paths, summaries, strict=True)]
-    return table("Preset | Purpose", rows)
+def recipes() -> str:
+    commands = itertools.product(
+        get_args(Trainer), map(Go, range(2, 20)), map(torch.device, ("cpu", "cuda")), (1, 10, 100), (False, True)
+    )
+    usual, rows = set(itertools.starmap(default_recipe, commands)), []
+    for path in sorted((PACKAGED / "configs").glob("*.toml")):
+        summary = path.read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+        rows.append(f"[`{path.stem}`](../configs/{path.name}){'*' if path.stem in usual else ''} | {summary}")
+    return table("Recipe | Purpose", rows)
 
 
 def settings() -> Iterator[str]:
-    usual = as_table(default_config("self-play", Go(), 10, torch.device("cpu"), from_scratch=True, power=2))
-    others = [
-        as_table(default_config(kind, Go(size), minutes, torch.device(device), from_scratch=True, power=2))
-        for kind in ("supervised", "self-play")
-        for size, minutes, device in itertools.product((5, 9), (1, 1000), ("cpu", "cuda"))
-    ]
     sections: dict[str, Any] = {f"{each.name}.": each.type for each in dataclasses.fields(Config) if not each.metadata}
     for prefix, section in {"": Config, **sections}.items():
-        rows = []
-        for field in (each for each in dataclasses.fields(section) if each.metadata):
-            key = prefix + field.name
-            mark = "*" if any(each[key] != usual[key] for each in others) else ""
-            rows.append(f"`{key}` | {describe(field, usual[key], mark)}")
+        fields = (each for each in dataclasses.fields(section) if each.metadata)
+        rows = [f"`{prefix}{each.name}` | {describe(each)}" for each in fields]
         yield f"{inspect.getdoc(section)}\n\n{table('Setting | Default | Meaning', rows)}"
 
 
 def option_table(fields: Iterable[dataclasses.Field]) -> str:
-    return table("Option | Default | Meaning", [f"`{each.name}` | {describe(each, each.default)}" for each in fields])
+    return table("Option | Default | Meaning", [f"`{each.name}` | {describe(each)}" for each in fields])
 
 
 def options(named: Mapping[str, type]) -> Iterator[str]:
@@ -129,7 +142,7 @@ def options(named: Mapping[str, type]) -> Iterator[str]:
 def page() -> str:
     parts = {"settings": settings(), "games": options(GAMES), "agents": options(AGENTS)}
     texts = {name: "\n\n".join(blocks) for name, blocks in parts.items()}
-    return TEMPLATE.format(presets=presets(), constants=option_table(dataclasses.fields(PlayingConstants)), **texts)
+    return TEMPLATE.format(recipes=recipes(), constants=option_table(dataclasses.fields(PlayingConstants)), **texts)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from go_rl.nets.network import Network, NetworkConfig
 from go_rl.training import schedule
 from go_rl.training.actors.cluster import place_actors
 from go_rl.training.learner import Learner
-from go_rl.training.threads import ThreadTuner
+from go_rl.training.parallel.threads import ThreadTuner
 
 TINY = ["--set", "network.blocks=1", "--set", "network.channels=8"]
 FIRST_MOVE = """
@@ -324,8 +324,8 @@ def test_self_play_in_one_process_takes_every_core_unless_it_must_repeat(go_rl, 
 
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr("go_rl.training.parallel.distributed.core_count", lambda: 4)
-    monkeypatch.setattr("go_rl.training.selfplay.InProcessActor", interrupt)
-    monkeypatch.setattr(Learner, "use_threads", lambda self, most, repeatable=False: counts.append(most))
+    monkeypatch.setattr("go_rl.training.actors.start.InProcessActor", interrupt)
+    monkeypatch.setattr(Learner, "use_threads", lambda self, most: counts.append(most))
     options = ["--game", "go:size=3", "--actors", "0", "--set", "device=cpu", *TINY, *length]
     go_rl("train-selfplay", "--run", tmp_path / "run", *options)
     assert counts[-1] == threads

@@ -12,7 +12,7 @@ from go_rl.api import read_records
 from go_rl.benchmarks import counting, learning, rules, search, timing, win_rates
 from go_rl.common.errors import InputError
 from go_rl.nets.network import NetworkConfig
-from go_rl.training.supervised import PACKAGED_GAMES
+from go_rl.training.data.records import PACKAGED_GAMES
 
 # Black has three columns of five and White two, and the white stone on A3 is dead.
 COUNTED = "(;SZ[5]RU[Chinese]KM[0.5]RE[{}]AB[ca:ce]AW[da:de][ac];B[ab];W[];B[])"

@@ -16,13 +16,14 @@ from go_rl.agents import AGENTS, engine, human
 from go_rl.arena.entrants import read_entrants
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
-from go_rl.common.settings import as_table, override, parse_assignments, read_config, split_assignments
+from go_rl.common.settings import as_table, override, parse_assignments, split_assignments
 from go_rl.frontends.gtp import GtpServer
 from go_rl.games import Go, Move
 from go_rl.records.collection import Collection
 from go_rl.records.sgf import read_sgf, write_record
 from go_rl.records.tree import Line, Tree, read_trees, write_trees
 from go_rl.training.config import Config
+from go_rl.training.setup.recipes import read_recipe
 
 COUNT, SEED = int(os.environ.get("GO_RL_MUTANTS", 300)), int(os.environ.get("GO_RL_SEED", 0))
 
@@ -176,7 +177,7 @@ def test_config_files(tmp_path):
     def parse(text):
         (tmp_path / "mutant.toml").write_bytes(as_bytes(text))
         with contextlib.suppress(InputError):
-            read_config(text)  # as a name
-        override(Config(), {key: value for key, value in read_config("mutant.toml").items() if "." in key})
+            read_recipe(text)  # as a name
+        read_recipe("mutant.toml")
 
     check(parse, [re.sub("#.*\n", "", path.read_text()) for path in sorted(PACKAGED.glob("configs/*.toml"))])

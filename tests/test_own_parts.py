@@ -18,7 +18,7 @@ from web_helpers import web_app
 
 import go_rl as package
 from go_rl.frontends.gtp import GtpServer
-from go_rl.nets.backends.evaluators import cpu_evaluator
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.network import Network, NetworkConfig
 
 EXAMPLES, GAME = ROOT / "examples", package.load_game("go:size=5")
@@ -149,24 +149,24 @@ def test_a_run_resumes_if_its_code_is_named_or_trusted_even_after_moving(go_rl, 
 
 
 def test_self_play_trains_an_extra_head_on_small_boards_too_and_names_its_back_end(go_rl, tmp_path):
-    settings = [*SMALL, *parts(AREA_NET, FOUR_PLANES), "--set", "selfplay.first_size=3", "--set", "steps=30"]
-    code, _, errors = go_rl("train-selfplay", "--run", tmp_path, "--game", "go:size=5", "--actors", 1, *settings)
+    settings = [*SMALL, *parts(AREA_NET, FOUR_PLANES), "--set", "steps=30"]
+    code, _, errors = go_rl("train-selfplay", "--run", tmp_path, "--game", "go:size=6", "--actors", 1, *settings)
     assert (code, "Self-play runs the network on ONNX Runtime" in errors) == (0, True)
     assert {name for name in curves(tmp_path) if "loss" in name} == {"loss/policy", "loss/value", "loss/area"}
-    assert 3 in state_of(tmp_path)["replay"]
+    assert 5 in state_of(tmp_path)["replay"]["windows"]
 
 
 @pytest.mark.parametrize(("head", "refused"), [("value", False), ("policy", True)])
 def test_one_head_is_enough_and_a_fixed_size_skips_small_boards(go_rl, tmp_path, head, refused):
     names, run = written(tmp_path, f'{{"{head}": {head}}}'), tmp_path / "run"
-    settings = [*SMALL, *parts(*names), "--set", "selfplay.first_size=3", "--set", "steps=2"]
-    code, _, errors = go_rl("train-selfplay", "--run", run, "--game", "go:size=4", "--actors", 0, *settings)
+    settings = [*SMALL, *parts(*names), "--set", "steps=2"]
+    code, _, errors = go_rl("train-selfplay", "--run", run, "--game", "go:size=6", "--actors", 0, *settings)
     assert (code, "skips the small boards" in errors) == (0, True)
     assert {name for name in curves(run) if "loss" in name} == {f"loss/{head}"}
     options = f"checkpoint={run / 'latest.pt'},trust=true"
     agents = f"puct:visits=4,{options}", f"greedy:heuristic=learned,{options}"
-    assert go_rl("match", agents[0], "random", "--game", "go:size=4", "--games", 1)[0] == 0
-    assert ("needs a value" in go_rl("match", *agents, "--game", "go:size=4", "--games", 1)[2]) == refused
+    assert go_rl("match", agents[0], "random", "--game", "go:size=6", "--games", 1)[0] == 0
+    assert ("needs a value" in go_rl("match", *agents, "--game", "go:size=6", "--games", 1)[2]) == refused
     assert "depend on the board's size" in go_rl("match", *agents, "--game", "go:size=5")[2]
 
 
@@ -206,17 +206,17 @@ def test_a_mistake_is_reported_with_its_line_before_training(go_rl, tmp_path, mi
 )
 def test_what_onnx_cannot_run_correctly_runs_on_torch(tmp_path, forward, backend):
     architecture, encoder = written(tmp_path, forward, encode="abs(batch.boards[:, None])")
-    assert cpu_evaluator(Network(GAME, NetworkConfig(architecture=architecture, encoder=encoder))).backend == backend
+    assert make_evaluator(Network(GAME, NetworkConfig(architecture=architecture, encoder=encoder))).backend == backend
 
 
 def test_convolutions_run_in_int8_only_if_that_is_accurate():
     torch.manual_seed(0)
     network = Network(GAME, NetworkConfig(architecture=AREA_NET))
-    assert cpu_evaluator(network).backend == "ONNX Runtime (int8)"
+    assert make_evaluator(network).backend == "ONNX Runtime (int8)"
     network.module.body[-2].bias.data[0] = 1000  # One huge activation leaves int8 no precision for the others.
     network.module.move_head.weight.data *= 1000
     network.module.move_head.weight.data[0, 0] = 0
-    assert cpu_evaluator(network).backend == "ONNX Runtime (float32)"
+    assert make_evaluator(network).backend == "ONNX Runtime (float32)"
 
 
 def test_an_export_takes_float_planes_in_any_number_and_names_its_game(go_rl, trained, tmp_path):
@@ -266,13 +266,12 @@ print(latest.steps, latest.evaluate(latest.game.initial_state(), visits=5).visit
 
 def test_self_play_in_one_process_repeats_bit_for_bit_however_time_passes(tmp_path, monkeypatch):
     settings = {"steps": 90, "device": "cpu", "learner.batch_size": 16, "network.blocks": 1, "network.channels": 8}
-    settings |= {"selfplay.games": 8, "selfplay.first_size": 2}
+    settings |= {"selfplay.games": 8}
     monkeypatch.setattr("subprocess.Popen", None)
     for run, seed in (("first", 1), ("other", 2), ("again", 1)):
         if run == "again":
             monkeypatch.setattr(
-                "go_rl.training.schedule.Schedule.due",
-                lambda self, task, every: self.steps % 4 == 1 and task != "showcase",
+                "go_rl.training.schedule.Schedule.due", lambda self, task, every: self.steps % 4 == 1 and task != "elo"
             )
-        package.train_selfplay(tmp_path / run, "go:size=4", settings=settings, seed=seed, actors=0)
+        package.train_selfplay(tmp_path / run, "go:size=6", settings=settings, seed=seed, actors=0)
     assert [same_weights(tmp_path / "first", tmp_path / run) for run in ("again", "other")] == [True, False]

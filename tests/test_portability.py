@@ -14,7 +14,8 @@ from helpers import ROOT
 from go_rl import agents, learn, load_agent, load_game
 from go_rl.classic import learner_file
 from go_rl.common import files
-from go_rl.common.settings import parse_name, read_config
+from go_rl.common.settings import parse_name
+from go_rl.training.setup.recipes import read_recipe
 
 NETWORK = r"C:\Users\new user\run\best.pt"
 
@@ -71,7 +72,7 @@ def test_a_learners_file_may_be_on_a_network_drive_or_have_any_name(tmp_path):
 )
 def test_a_config_takes_windows_paths_and_keeps_tomls_escapes(tmp_path, written, meant):
     (tmp_path / "mine.toml").write_text(f"[network]\narchitecture = {written}\n")
-    assert read_config(str(tmp_path / "mine.toml")) == {"network.architecture": meant}
+    assert read_recipe(str(tmp_path / "mine.toml")).settings == {"network.architecture": meant}
 
 
 def test_agents_names_take_windows_paths(monkeypatch):

@@ -90,33 +90,37 @@ def user_code_of(checkpoint: str) -> list[str]:
     return list(filter(is_user_code, map(str, read_checkpoint(user_path(checkpoint))["network"].values())))
 
 
-def load_network(checkpoint: str, game: Game, trust: bool = False, small: bool = False) -> LoadedNetwork:
-    """A checkpoint, or else a shipped network, on the fastest back end that runs it accurately on a CPU."""
+def load_network(
+    checkpoint: str, game: Game, trust: bool = False, small: bool = False, precision: str = "auto"
+) -> LoadedNetwork:
+    """A checkpoint, or else a shipped network, ready to play on a CPU."""
     path = user_path(checkpoint) if checkpoint else shipped_network(game, small)
     if path is None:
         raise InputError(
             f"the shipped networks were made for go, not for {game.kind}: "
             "name a network with checkpoint=F, or choose an agent that needs none, such as uct"
         )
-    return _load(path.absolute(), version_of(path), game, trust)
+    return _load(path.absolute(), version_of(path), game, trust, precision)
 
 
 @lru_cache(maxsize=16)
-def _load(path: Path, version: object, game: Game, trust: bool) -> LoadedNetwork:
+def _load(path: Path, version: object, game: Game, trust: bool, precision: str) -> LoadedNetwork:
     """Cached, since a match loads its agents for every game. `version` makes it read a changed file again."""
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 
     margin = _MARGIN_TRAITS.get(path, MarginTraits())
-    if path == shipped_network(game) and shipped_onnx(path).exists():
+    if precision in ("auto", "int8") and path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
         return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin=margin)
-    from go_rl.nets.backends.evaluators import cpu_evaluator
+    from go_rl.nets.backends.cuda_backend import CudaEvaluator
+    from go_rl.nets.backends.evaluators import make_evaluator
     from go_rl.nets.checkpoint import load_checkpoint
 
     network = load_checkpoint(path, game, trust)
-    evaluator = cpu_evaluator(network, int8=not game.is_small)  # Where play can be perfect, rounding could spoil it.
+    evaluator = make_evaluator(network, precision=precision)
     if network.config.user_code:
         _log.info(f"{path} runs on {evaluator.backend}.")
+    assert not isinstance(evaluator, CudaEvaluator)
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
     return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, margin)

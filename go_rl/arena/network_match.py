@@ -8,22 +8,29 @@ from go_rl.arena.statistics import Tally
 from go_rl.games import Game
 from go_rl.games.base import NO_ACTION
 from go_rl.search.config import TUNED
+from go_rl.search.evaluator import in_random_symmetry
 from go_rl.search.mcts import BatchedSearch
 
 
 def play_networks(
     game: Game, first: LoadedNetwork, second: LoadedNetwork, games: int, visits: int, rng: np.random.Generator
 ) -> Tally:
-    """The first network's results. Each pair of games shares two random moves. With 0 visits there is no search."""
+    """The first network's results, as `puct` would play both, or with 0 visits `policy`.
+
+    Each pair of games shares two random moves.
+    """
     states, colours = game.batch(games), np.arange(games) % 2
     for pair in range(0, games, 2):
         states.put(np.arange(games)[pair : pair + 2], random_opening(game.initial_state(), 2, rng).as_batch())
     config = TUNED.search_config(visits)
     searches = [BatchedSearch(game, games, config, rng, each.encoder) for each in (first, second)]
+    evaluators = [
+        in_random_symmetry(each.evaluator, game, rng) if visits else each.evaluator for each in (first, second)
+    ]
     for _ in range(game.move_cap):
         actions = np.full(games, NO_ACTION)
-        for network, search, sides in zip((first, second), searches, (colours, 1 - colours), strict=True):
+        for evaluator, search, sides in zip(evaluators, searches, (colours, 1 - colours), strict=True):
             if (rows := np.flatnonzero(~states.done & (states.to_play == sides))).size:
-                actions[rows] = search.search(states.take(rows), network.evaluator).actions
+                actions[rows] = search.search(states.take(rows), evaluator).actions
         states.advance(actions)
     return Tally.of((states.scores() * (1 - 2 * colours)).tolist())

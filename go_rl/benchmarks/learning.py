@@ -10,8 +10,7 @@ import torch
 from go_rl.benchmarks.timing import Row, rates
 from go_rl.games import Go
 from go_rl.nets.backends.onnx_backend import OnnxEvaluator
-from go_rl.nets.backends.onnx_export import quantise
-from go_rl.nets.backends.onnx_trace import trace
+from go_rl.nets.backends.onnx_export import quantise, trace
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network, NetworkConfig
@@ -19,8 +18,8 @@ from go_rl.records.record import Record
 from go_rl.records.sources import read_games
 from go_rl.training.data.batches import load_batches
 from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.records import PACKAGED_GAMES
 from go_rl.training.learner import Learner, LearnerConfig
-from go_rl.training.supervised import PACKAGED_GAMES
 
 SIZES = (NetworkConfig(3, 32), NetworkConfig(4, 48), NetworkConfig(6, 64))
 _ENCODER = Go().default_encoder

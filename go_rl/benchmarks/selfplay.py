@@ -11,7 +11,7 @@ import torch
 from go_rl.benchmarks import jax_peers
 from go_rl.benchmarks.timing import Row, installed
 from go_rl.games import Game
-from go_rl.nets.backends.evaluators import fast_evaluators
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import Network
@@ -30,7 +30,11 @@ class _Workloads:
         torch.set_num_threads(1)
         torch.manual_seed(0)
         network, selfplay = Network(game, config.network), config.selfplay
-        self._evaluators = fast_evaluators(network, find_device(config.device), selfplay.threads, selfplay.games)
+        device = find_device(config.device)
+        evaluator = make_evaluator(
+            network, device, config.precision, threads=selfplay.threads, batch_size=selfplay.games
+        )
+        self._evaluators = [evaluator] * selfplay.threads
         # A Gumbel search asks about several positions of each game at once.
         self._planes = sample_planes(game, network.encoder).take(np.arange(4 * selfplay.games), axis=0, mode="wrap")
         self._actor = Actor(game, np.random.SeedSequence(seed))

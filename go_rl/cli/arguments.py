@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from go_rl.common.errors import InputError
-from go_rl.common.plugins import TRUST_HELP, is_user_code
-from go_rl.common.settings import LARGEST, parse_assignments, read_config
+from go_rl.common.plugins import TRUST_HELP
+from go_rl.common.settings import LARGEST
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -61,26 +60,5 @@ def add_trust(parser: argparse.ArgumentParser) -> None:
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--config", metavar="F", help="a TOML file, or the name of a preset")
+    add("--config", metavar="F", help="a recipe's name or TOML file (default: by the game, device and minutes)")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting; may be repeated")
-
-
-def settings(options: argparse.Namespace) -> dict[str, Any]:
-    """The settings from --config and --set, by dotted key. `game` and `minutes` become defaults for their flags."""
-    values = read_config(options.config) if options.config else {}
-    assigned = parse_assignments(options.set)
-    for key, value in values.items():
-        if is_user_code(str(value)) and key not in assigned and not options.trust:
-            flag = "--game" if key == "game" else f"--set {key}=..."
-            raise InputError(
-                f"{options.config} names {value}, but no file may run code: add --trust, or give it as {flag}"
-            )
-    values |= assigned
-    for flag, convert in (("game", str), ("minutes", positive)):
-        try:
-            if flag in values:
-                setattr(options, flag, getattr(options, flag, None) or convert(str(values[flag])))
-                del values[flag]
-        except argparse.ArgumentTypeError as error:
-            raise InputError(f"{flag}: {error}") from None
-    return values

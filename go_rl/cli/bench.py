@@ -46,16 +46,15 @@ def bench(options: Namespace) -> None:
 
 def _speeds(parts: list[str], options: Namespace) -> None:
     from go_rl.benchmarks import learning, rules, search, selfplay
-    from go_rl.common.settings import override
-    from go_rl.games import load_game
-    from go_rl.nets.backends.hardware import describe
-    from go_rl.training.actors.pool import local_hosts
-    from go_rl.training.config import default_actors, default_config, device_of
-    from go_rl.training.setup.plan import DEFAULT_MINUTES
+    from go_rl.common.settings import parse_assignments
+    from go_rl.nets.backends.hardware import describe, find_device
+    from go_rl.training.actors.pool import default_actors, local_hosts
+    from go_rl.training.setup.plan import plan_run
+    from go_rl.training.setup.request import make_request
 
-    settings = arguments.settings(options)
-    game, device = load_game(options.game or "go"), device_of(settings)
-    config = override(default_config("self-play", game, DEFAULT_MINUTES, device, from_scratch=False), settings)
+    flags = {"config": options.config, "game": options.game, "trust": options.trust}
+    plan, _ = plan_run(make_request("self-play", "", settings=parse_assignments(options.set), **flags), saved={})
+    game, config, device = plan.game, plan.config, find_device(plan.config.device)
     print(describe(device))
     on_one_core = {
         "rules": rules.rules_rates,

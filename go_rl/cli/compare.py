@@ -5,17 +5,16 @@ import json
 import logging
 import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 from go_rl.cli import arguments
 from go_rl.cli.training import add_actors, add_training, read_request
 from go_rl.common.errors import InputError
-from go_rl.common.settings import split_assignments
+from go_rl.common.settings import parse_assignments, split_assignments
 
 if TYPE_CHECKING:
-    from go_rl.training.setup.plan import Request
+    from go_rl.training.setup.request import Request
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +26,7 @@ def add_commands(commands: arguments.Commands) -> None:
         "variants",
         nargs="+",
         metavar="VARIANT",
-        help="default, a config or KEY=VALUE[,KEY=VALUE]; the first is the baseline",
+        help="default, a recipe or KEY=VALUE[,KEY=VALUE]; the first is the baseline",
     )
     add("--seeds", type=count, default=3, metavar="N", help="runs of each variant, from --seed on (default: 3)")
     add("--games", type=count, default=50, metavar="N", help="in a match between two runs (default: 50)")
@@ -48,29 +47,28 @@ def compare(options: Namespace) -> None:
     if len(options.variants) == options.seeds == 1:
         raise InputError("one run has nothing to be compared with: name another variant, or give more --seeds")
     with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):  # A user's code may print.
-        shared = read_request(options)
-        variants = {name: _read_variant(name, shared, options.game) for name in options.variants}
-        from go_rl.compare import comparison
-        from go_rl.compare import report as comparison_report
+        from go_rl.compare import comparison, report
 
-        trainer = comparison.Trainer(options.supervised, options.data or (), options.actors, options.ray)
-        summary = comparison.compare(shared, variants, trainer, options.seeds, options.games, options.visits)
-    print(json.dumps(summary) if options.json else comparison_report.as_text(summary), flush=True)
+        shared = _read_variant("default", options)
+        variants = {name: _read_variant(name, options) for name in options.variants}
+        summary = comparison.compare(shared, variants, options.seeds, options.games, options.visits)
+    print(json.dumps(summary) if options.json else report.as_text(summary), flush=True)
     _log.info(f"Saved comparison.csv and comparison.png in {options.run}.")
 
 
-def _read_variant(name: str, shared: "Request", game: str | None) -> "Request":
-    """Its settings replace the shared ones. As in training, --game and --minutes overrule a config's."""
+def _read_variant(name: str, options: Namespace) -> "Request":
+    """A variant changes the shared flags: it adds to --set, or takes the place of --config."""
+    trainer: Final = "supervised" if options.supervised else "self-play"
     if name == "default":
-        return shared
-    flags = Namespace(run=shared.folder, init=shared.init, seed=shared.seed, trust=shared.trust)
-    if "=" in name and not Path(name).is_file():
-        vars(flags).update(config=None, set=split_assignments(name), game=None, minutes=None)
-    else:
-        vars(flags).update(config=name, set=[], game=game, minutes=shared.minutes)
+        return read_request(trainer, options)
+    own = Namespace(**vars(options))
     try:
-        own = read_request(flags)
+        if "=" in name and not Path(name).is_file():
+            own.set = [*options.set, *split_assignments(name)]
+            for flag in parse_assignments(split_assignments(name)).keys() & {"game", "minutes"}:
+                setattr(own, flag, None)
+        else:
+            own.config = name
+        return read_request(trainer, own)
     except InputError as error:
         raise InputError(f"variant {name}: {error}") from None
-    settings = {**shared.settings, **own.settings}
-    return replace(own, game=own.game or shared.game, minutes=own.minutes or shared.minutes, settings=settings)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from go_rl.cli import arguments
 from go_rl.common.errors import InputError
+from go_rl.nets.backends import PRECISIONS
 
 _log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ def add_commands(commands: arguments.Commands) -> None:
         "--size", type=int, choices=range(2, 20), metavar="N", help="the games' board size (default: the network's)"
     )
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1 or mps (default: a usable GPU, or the CPU)")
+    parser.add_argument("--precision", default="float32", choices=PRECISIONS, help="(default: float32)")
     arguments.add_trust(parser)
     arguments.add_json(parser)
 
@@ -87,7 +89,9 @@ def evaluate(options: Namespace) -> None:
     """Measure how well a network predicts the moves and winners of records."""
     from go_rl.training.report import accuracy
 
-    result = accuracy.evaluate(options.checkpoint, options.data, options.trust, options.device, options.size)
+    result = accuracy.evaluate(
+        options.checkpoint, options.data, options.trust, options.device, options.precision, options.size
+    )
     print(json.dumps(result._asdict()) if options.json else result)
 
 

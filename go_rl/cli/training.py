@@ -6,21 +6,25 @@ from typing import TYPE_CHECKING
 
 from go_rl.cli import arguments
 from go_rl.common.errors import InputError
-from go_rl.common.settings import LARGEST
+from go_rl.common.settings import parse_assignments
 
 if TYPE_CHECKING:
-    from go_rl.training.setup.plan import Request
+    from go_rl.training.setup.recipes import Trainer
+    from go_rl.training.setup.request import Request
 
 
 def add_commands(commands: arguments.Commands) -> None:
     supervised = arguments.add_command(commands, "train-supervised", train_supervised)
     add_training(supervised)
+    supervised.set_defaults(actors=None, ray=None)
     _add_data(supervised, " (default: the packaged games)")
 
     selfplay = arguments.add_command(commands, "train-selfplay", train_selfplay)
     add_training(selfplay)
     _add_data(selfplay, ", to learn from beside self-play")
     add_actors(selfplay)
+    for parser in (supervised, selfplay):
+        parser.add_argument("--dry-run", action="store_true", help="only print the settings that would run, as TOML")
 
     parser = arguments.add_command(commands, "export", export)
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
@@ -34,10 +38,9 @@ def _add_data(parser: ArgumentParser, remark: str) -> None:
     parser.add_argument("--data", type=Path, nargs="+", action="extend", metavar="PATH", help=words)
 
 
-def add_actors(parser: ArgumentParser, least: int = 0) -> None:
-    add, number = parser.add_argument, arguments.between(least, LARGEST)
-    remark = "" if least else "; 0 plays in this one, where a run of `steps` repeats exactly"
-    add("--actors", type=number, metavar="N", help=f"processes that play{remark} (default: by the hardware)")
+def add_actors(parser: ArgumentParser) -> None:
+    add, remark = parser.add_argument, "0 plays in this one, where a run of `steps` repeats exactly"
+    add("--actors", type=arguments.whole, metavar="N", help=f"processes that play; {remark} (default: by the hardware)")
     add("--ray", metavar="local|ADDRESS", help="run them on Ray: started here, or at a cluster's HOST:PORT")
 
 
@@ -57,29 +60,34 @@ def add_training(parser: ArgumentParser) -> None:
     add("--seed", type=arguments.seed, metavar="S", help="(default: 0)")
 
 
-def read_request(options: Namespace) -> "Request":
-    from go_rl.games import load_game
-    from go_rl.training.setup.plan import Request
+def read_request(trainer: "Trainer", options: Namespace) -> "Request":
+    from go_rl.training.setup.request import make_request
 
-    settings = arguments.settings(options)
-    game = load_game(options.game) if options.game else None
-    return Request(options.run, game, options.init, settings, options.minutes, options.seed, options.trust)
+    names = "config", "game", "init", "data", "minutes", "seed", "actors", "ray", "trust"
+    flags = {name: vars(options)[name] for name in names}
+    return make_request(trainer, options.run, settings=parse_assignments(options.set), **flags)
 
 
 def train_supervised(options: Namespace) -> None:
     """Learn from game records."""
-    request = read_request(options)
     from go_rl.training.supervised import train_supervised
 
-    train_supervised(request, options.data)
+    (_print_plan if options.dry_run else train_supervised)(read_request("supervised", options))
 
 
 def train_selfplay(options: Namespace) -> None:
     """Learn by self-play, from scratch or from a checkpoint."""
-    request = read_request(options)
     from go_rl.training.selfplay import train_selfplay
 
-    train_selfplay(request, options.actors, options.ray, options.data or ())
+    (_print_plan if options.dry_run else train_selfplay)(read_request("self-play", options))
+
+
+def _print_plan(request: "Request") -> None:
+    from go_rl.training.setup.folder import RunFolder
+    from go_rl.training.setup.plan import plan_run
+
+    plan, _ = plan_run(request, RunFolder(request.folder).load_state())
+    print(plan.as_toml(), end="")
 
 
 def export(options: Namespace) -> None:

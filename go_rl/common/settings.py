@@ -4,13 +4,11 @@ import dataclasses
 import math
 import os
 import re
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from go_rl.common.errors import InputError, unknown
-from go_rl.common.files import PACKAGED, user_path
+from go_rl.common.files import user_path
 
 Settings = TypeVar("Settings", bound=Any)
 Value = TypeVar("Value")
@@ -35,18 +33,16 @@ def inherited(options: Any, name: str, default: Value) -> Value:
     return dataclasses.field(default=default, metadata=options.__dataclass_fields__[name].metadata)
 
 
-def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """`{"a": {"b": 1}}` yields `("a.b", 1)`."""
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def as_table(settings: Any) -> dict[str, Any]:
-    """Every setting by its dotted key."""
-    return dict(flatten(dataclasses.asdict(settings)))
+def as_table(settings: Any, prefix: str = "") -> dict[str, Any]:
+    """Every setting by its dotted key. A field that was not made by `setting` is not for users, and is left out."""
+    table = {}
+    for field in dataclasses.fields(settings):
+        value = getattr(settings, field.name)
+        if field.metadata:
+            table[prefix + field.name] = value
+        elif dataclasses.is_dataclass(value):
+            table |= as_table(value, f"{prefix}{field.name}.")
+    return table
 
 
 def override(settings: Settings, changes: Mapping[str, Any], kind: str = "setting") -> Settings:
@@ -129,25 +125,3 @@ def split_assignments(text: str) -> list[str]:
 def _names_file(assignment: str) -> bool:
     path = re.sub(r"^python:(.*\.py):\w+$", r"\1", assignment.partition("=")[2].strip())
     return os.path.isfile(user_path(path))
-
-
-def read_config(name: str) -> dict[str, Any]:
-    """The settings of a TOML file, or of the packaged preset of that name, by dotted key."""
-    presets = {path.stem: path for path in (PACKAGED / "configs").glob("*.toml")}
-    path = Path(name) if os.path.isfile(name) else presets.get(name)
-    if path is None:
-        raise InputError(f"no config file or preset {name!r}: the presets are {', '.join(sorted(presets))}")
-    try:
-        return dict(flatten(tomllib.loads(_keep_backslashes(path.read_text(encoding="utf-8-sig")))))
-    except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-
-
-def _keep_backslashes(toml: str) -> str:
-    r"""Escape a Windows path such as "C:\new\net.py", in which TOML would see line breaks. No setting has those."""
-
-    def as_written(string: re.Match[str]) -> str:
-        is_path = string[0].startswith('"') and "\\" in re.sub(r'\\(\\|"|u[\da-fA-F]{4}|U[\da-fA-F]{8})', "", string[0])
-        return string[0].replace("\\", "\\\\") if is_path else string[0]
-
-    return re.sub(r"""'[^'\n]*'|"(\\.|[^"\\\n])*\"""", as_written, toml)

@@ -10,8 +10,11 @@ from typing import Any, NamedTuple
 from go_rl.arena.statistics import Tally
 from go_rl.common.errors import InputError
 from go_rl.common.files import locked_folder, write_atomically
+from go_rl.common.plugins import is_user_code
+from go_rl.training.setup.migrate import REMOVED
+from go_rl.training.setup.recipes import checked
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "go-rl comparison"
 _FILE = "comparison.json"
 
@@ -28,6 +31,7 @@ class ComparisonFile:
         self._folder = folder
         self._flags: dict[str, Any] = {}
         self._variants: dict[str, dict[str, Any]] = {}  # the settings of each, in the order of their first use
+        self._partly_known: set[str] = set()  # variants from version 1, whose recipes may name other settings now
         self._finished: set[str] = set()
         self.matches: dict[Match, Tally] = {}
         if (folder / _FILE).exists():
@@ -43,8 +47,12 @@ class ComparisonFile:
         if any(path.is_dir() for path in self._folder.iterdir()):
             _require_same(self._flags, flags, f"{self._folder} was made", "keep that, or choose another --run")
             for name in variants.keys() & self._variants.keys():
-                _require_same(self._variants[name], variants[name], f"{name} was trained", "give it another name")
+                kept, asked = self._variants[name], variants[name]
+                if name in self._partly_known:
+                    kept, asked = ({key: each[key] for key in kept.keys() & asked.keys()} for each in (kept, asked))
+                _require_same(kept, asked, f"{name} was trained", "keep that, or give it another name or --run")
         self._flags, self._variants = flags, self._variants | dict(variants)
+        self._partly_known -= variants.keys()
         self._save()
 
     def run_name(self, variant: str, seed: int) -> str:
@@ -75,9 +83,21 @@ class ComparisonFile:
             newer = f"comparison format {content['version']}, newer than {VERSION}"
             raise InputError(f"{self._folder} has {newer}: upgrade go-rl")
         self._flags, self._variants = dict(content["flags"]), dict(content["variants"])
-        self._finished = set(content["finished"])
+        self._finished, self._partly_known = set(content["finished"]), set(content.get("partly_known", []))
+        if content["version"] == 1:
+            self._migrate_from_first()
         for each in content["matches"]:
             self.matches[Match(*(each[key] for key in Match._fields))] = Tally(*(each[key] for key in Tally._fields))
+
+    def _migrate_from_first(self) -> None:
+        """It kept settings as text, and the shared ones among the flags too."""
+        self._flags = {key: value for key, value in self._flags.items() if key == "training" or key.startswith("--")}
+        for name, settings in self._variants.items():
+            present = {key: value for key, value in settings.items() if key != "minutes" and key not in REMOVED}
+            # Text had been put in lower case, so the names of a user's code are lost.
+            typed = {key: value for key, value in checked(present).items() if not is_user_code(str(value))}
+            self._variants[name] = {"minutes": settings["minutes"]} | typed
+        self._partly_known = set(self._variants)
 
     def _save(self) -> None:
         content = {
@@ -85,6 +105,7 @@ class ComparisonFile:
             "version": VERSION,
             "flags": self._flags,
             "variants": self._variants,
+            "partly_known": sorted(self._partly_known),
             "finished": sorted(self._finished),
             "matches": [match._asdict() | tally._asdict() for match, tally in self.matches.items()],
         }

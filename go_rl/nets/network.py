@@ -37,7 +37,7 @@ HEADS = ("policy", "value", "ownership")
 class NetworkConfig:
     """The network. `blocks` and `channels` apply to our own architecture only."""
 
-    blocks: int = setting(4, "Residual blocks. Every third one, from the second, also pools the whole board", 1, 64)
+    blocks: int = setting(3, "Residual blocks. Every third one, from the second, also pools the whole board", 1, 64)
     channels: int = setting(32, "The width of each block", 4, 512)
     policy: bool = setting(True, "Whether to learn moves as well as values")
     architecture: str = setting("resnet-v2", "Ours, or [your own module](extending.md) as `python:FILE.py:CLASS`")

@@ -27,16 +27,9 @@ class BatchedSearch:
     """T trees, each with its own budget. Call `restart`, then `step` until they are `finished`, then `policy`."""
 
     def __init__(
-        self,
-        game: Game,
-        trees: int,
-        config: SearchConfig,
-        rng: np.random.Generator,
-        encoder: Encoder | None = None,
-        reads_passes: bool = False,
+        self, game: Game, trees: int, config: SearchConfig, rng: np.random.Generator, encoder: Encoder | None = None
     ) -> None:
-        """If it `reads_passes`, the rules tell it when a pass would lose to a pass. Self-play has to learn that."""
-        self._encoder, self._reads_passes = encoder or game.default_encoder, reads_passes
+        self._encoder = encoder or game.default_encoder
         self.config, self._rng, self._nodes_each = config, rng, config.simulations + 1
         self.forest = empty_forest(trees, self._nodes_each, game.num_actions)
         self.states = game.batch(1)  # It gets a row for each node, which is written before it is read.
@@ -82,7 +75,7 @@ class BatchedSearch:
         # Expand them, which masks and normalises the priors, and back their estimates up to the roots.
         logits = (logits - logits.max(axis=1, keepdims=True)) / self.config.policy_temperature
         priors = np.exp(np.maximum(logits, -80), dtype=np.float32, order="C")
-        if self._reads_passes and (won := _won_by_passing(states, actions, legal)).size:
+        if self.config.reads_passes and (won := _won_by_passing(states, actions, legal)).size:
             self.forest.estimates[leaves[won]] = self._estimates(np.ones(len(won)), margins[won])
             priors[won] = np.where(np.arange(legal.shape[1]) == states.game.pass_action, 1, 1e-6)
         expand_and_back_up(self.forest, self._constants, leaves, priors, states.sensible_mask(legal))

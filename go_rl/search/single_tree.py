@@ -26,7 +26,7 @@ class SingleTreeSearch:
         constants: PlayingConstants = TUNED,
     ) -> None:
         self.state, self.config, self._rng = state, constants.search_config(visits), rng
-        self._search = BatchedSearch(state.game, 1, self.config, rng, encoder, reads_passes=True)
+        self._search = BatchedSearch(state.game, 1, self.config, rng, encoder)
         root = state.as_batch()
         self._search.restart(_FIRST, root, visits)
         self._search.states.avoided = root.avoided

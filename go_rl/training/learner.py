@@ -1,7 +1,6 @@
 """The learner, which both training loops use: the gradient step, the learning rate schedule and weight averaging."""
 
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,16 +16,15 @@ from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
-from go_rl.nets.winograd import winograd_if_faster
-from go_rl.training.batch_parts import map_parts, part_count
 from go_rl.training.data.game_store import Samples
 from go_rl.training.muon import Muon
 from go_rl.training.parallel import distributed
-from go_rl.training.parallel.cuda_step import CudaGraphStep, compile_blocks
-from go_rl.training.threads import ThreadTuner
+from go_rl.training.parallel.cuda_step import CudaGraphs, compile_blocks
+from go_rl.training.parallel.threads import ThreadTuner
 
 _WARMUP_STEPS = 20
 _FINAL_RATE = 0.02  # of the full learning rates
+_WEIGHT_DECAY = 0.03  # decoupled, and of the convolutions only
 _FIXED_STATISTICS_FROM = 0.9  # of a run on several board sizes
 
 
@@ -37,11 +35,10 @@ class LearnerConfig:
     batch_size: int = setting(
         128, "Positions in a step. Under `torchrun`, that is over all processes together", 8, 65_536
     )
-    muon_rate: float = setting(0.011, "Muon's learning rate, for the convolutions", 0)
-    adam_rate: float = setting(0.003, "Adam's learning rate, for all other parameters", 0)
-    weight_decay: float = setting(0.03, "Decoupled weight decay of the convolutions", 0)
+    muon_rate: float = setting(0.02, "Muon's learning rate, for the convolutions", 0)
+    adam_rate: float = setting(0.005, "Adam's learning rate, for all other parameters", 0)
     decay_share: float = setting(0.5, "The final share of the run, over which the rates fall linearly", 0.001, 1)
-    average_steps: int = setting(50, "About how many steps the saved weights are averaged over", 1)
+    average_steps: int = setting(30, "About how many steps the saved weights are averaged over", 1)
     tie_weights: bool = setting(
         True, "Whether our architecture learns all orientations of a pattern at once. Once untied, weights stay so"
     )
@@ -66,18 +63,63 @@ class LearnerConfig:
 class Learner:
     """Trains `network`. What is played and saved is `averaged`, a moving average of its weights (Polyak, 1992)."""
 
-    def __init__(self, network: Network, config: LearnerConfig, device: str) -> None:
+    def __init__(self, network: Network, config: LearnerConfig, device: str, precision: str = "auto") -> None:
         distributed.check_batch_size(config.batch_size)
-        self.config, self.device, self.steps, self.samples_seen = config, distributed.own_device(device), 0, 0
-        self._take_on(network)
-        self._bf16 = network.is_built_in and has_fast_bf16(self.device)
+        self.config, self.device = config, distributed.own_device(device)
+        self.steps = self.samples_seen = 0
+        self._bf16 = precision != "float32" and network.is_built_in and has_fast_bf16(self.device)
         self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
-        self._threads, self._repeatable = ThreadTuner({torch.get_num_threads()}), True
-        self._pool = ThreadPoolExecutor()
+        self._threads = ThreadTuner({torch.get_num_threads()})
+        self._graphs = CudaGraphs(self._descend, self.device)
+        self._take_on(network)
         keep_freed_memory()
+
+    def step(self, samples: Samples, progress: float) -> None:
+        """One gradient step. `progress` runs from 0 to 1 over the run, and sets the learning rates."""
+        self.steps += 1
+        self.samples_seen += len(samples.planes) * distributed.world_size()
+        age = self.steps - self._first_step  # of this network
+        self._choose_statistics(progress)
+
+        # The rates warm up, stay level, and then fall linearly.
+        rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / self.config.decay_share))
+        with self._threads.timing_step(work=samples.ownership.size):
+            if self._uses_graphs:
+                losses = self._graphs(samples, rate)  # It replays a recording of `_descend`.
+            else:
+                losses = self._descend(Targets(*(torch.from_numpy(each).to(self.device) for each in samples)), rate)
+        for name, loss in losses.items():
+            self._recent_losses[name].append(loss)
+
+        # Move `averaged` towards the new weights. Early ones are soon outdated, so the average starts short.
+        torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(self.config.average_steps, 1 + age / 10))
+
+    def _descend(self, targets: Targets, rate: float | Tensor) -> dict[str, Tensor]:
+        """Forward, loss, backward and update, at this share of the full learning rates. Returns the losses."""
+        config, network = self.config, self.network
+        arithmetic = torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16)
+        with arithmetic, reporting_errors(network.config.architecture):
+            outputs = self._forward(as_float_planes(targets.planes))
+
+        losses, weights = head_losses(outputs, targets, network.heads), config.loss_weights()
+        extra = extra_losses(network, outputs, targets)  # a user's own
+        total = torch.stack([*(weights[name] * loss for name, loss in losses.items()), *extra.values()]).sum()
+
+        network.module.zero_grad()
+        total.backward()
+        if self._ties:
+            self._ties.share_gradients()
+
+        for group in self._muon.param_groups:
+            group.update(lr=rate * config.muon_rate, weight_decay=_WEIGHT_DECAY)
+        self._adam.param_groups[0]["lr"] = rate * config.adam_rate
+        self._muon.step()
+        self._adam.step()
+        return {name: loss.detach() for name, loss in (losses | extra).items()}
 
     def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
         """Go on with other settings, and perhaps a larger network, which at first computes what `averaged` does."""
+        distributed.check_batch_size(config.batch_size)
         self.config = config
         self._graphs.clear()
         if network != self.network.config:
@@ -93,18 +135,15 @@ class Learner:
         self._ties = ties_of(network) if self.config.tie_weights else None
         self.averaged = network.copy()
         self.averaged.module.eval()
-        self._forward = distributed.data_parallel(module, all_parameters_used=network.is_built_in)
+        self._forward = distributed.data_parallel(module, network.is_built_in)  # Without torchrun, it is the module.
         kernels = {each.weight for each in module.modules() if isinstance(each, nn.Conv2d)}
         parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
         self._muon = Muon([parameter for parameter in parameters if parameter in kernels])
         others = [parameter for parameter in parameters if parameter not in kernels]
-        self._has_ranks = self._forward is not module
-        self._uses_graphs = self.device.type == "cuda" and network.is_built_in and not self._has_ranks
+        self._uses_graphs = self.device.type == "cuda" and network.is_built_in and distributed.world_size() == 1
         self._adam = torch.optim.Adam(
             [{"params": others}], betas=(0.9, 0.99), foreach=True, capturable=self._uses_graphs
         )
-        self._rate = torch.zeros((), device=self.device)  # Graphs read it here.
-        self._graphs: dict[tuple[int, ...], CudaGraphStep] = {}  # by the shape of the planes
         if self._uses_graphs and self.config.compile:
             compile_blocks(module)
         self._averaged_tensors, self._tensors = (
@@ -112,37 +151,10 @@ class Learner:
             for each in (self.averaged.module, module)
         )
 
-    def use_threads(self, most: int, repeatable: bool = False) -> None:
-        """On a CPU it takes fewer while that is faster, unless the run must repeat: their number affects rounding."""
-        counts = {most} if repeatable else {most, max(1, most - 1), max(1, most // 2), 1}
-        self._threads, self._repeatable = ThreadTuner(counts if self.device.type == "cpu" else {1}), repeatable
-
-    def step(self, samples: Samples, progress: float) -> None:
-        """One gradient step. `progress` runs from 0 to 1 over the run, and sets the learning rates."""
-        with self._threads.timing_step(work=samples.ownership.size):
-            self._step(samples, progress)
-
-    def _step(self, samples: Samples, progress: float) -> None:
-        config = self.config
-        self.steps += 1
-        self.samples_seen += config.batch_size
-        age = self.steps - self._first_step  # of this network
-
-        # The rates warm up, stay level, and then fall linearly.
-        rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / config.decay_share))
-        self._choose_statistics(progress)
-        if self._uses_graphs:
-            self._rate.fill_(rate)
-            losses = [self._graph_for(samples)(samples)]
-        else:
-            losses = self._backward_in_parts(samples)
-            self._descend(rate)
-
-        # Early weights are soon outdated, so the average starts short.
-        torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(config.average_steps, 1 + age / 10))
-        for terms in losses:
-            for name, term in terms.items():
-                self._recent_losses[name].append(term)
+    def use_threads(self, most: int, fixed: bool = False) -> None:
+        """Unless they are `fixed`, a CPU takes fewer while that is faster."""
+        counts = {most} if fixed else {most, max(1, most - 1), max(1, most // 2), 1}
+        self._threads = ThreadTuner(counts if self.device.type == "cpu" else {1})
 
     def _choose_statistics(self, progress: float) -> None:
         """Each board size has its own batch statistics, but a network plays with one set, so a run ends with that set.
@@ -158,54 +170,6 @@ class Learner:
             module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
         module.train(not fixed)
         self._graphs.clear()
-
-    def _descend(self, rate: float | Tensor) -> None:
-        """Follow the gradient, at this share of the full learning rates."""
-        for group in self._muon.param_groups:
-            group.update(lr=rate * self.config.muon_rate, weight_decay=self.config.weight_decay)
-        self._adam.param_groups[0]["lr"] = rate * self.config.adam_rate
-        if self._ties:
-            self._ties.share_gradients()
-        self._muon.step()
-        self._adam.step()
-
-    def _graph_for(self, samples: Samples) -> CudaGraphStep:
-        def step(targets: Targets) -> dict[str, Tensor]:
-            self.network.module.zero_grad()
-            losses = self._backward(targets, share=1)
-            self._descend(self._rate)
-            return losses
-
-        if (shape := samples.planes.shape) not in self._graphs:
-            # Each graph keeps its own memory. Those of smaller boards are recorded again only if they are still used.
-            self._graphs = {other: graph for other, graph in self._graphs.items() if other > shape}
-            self._graphs[shape] = CudaGraphStep(step, samples, self.device)
-        return self._graphs[shape]
-
-    def _backward_in_parts(self, samples: Samples) -> list[dict[str, Tensor]]:
-        """Compute the batch's gradient. Returns the losses of each of its parts."""
-
-        def backward(part: Samples) -> dict[str, Tensor]:
-            targets = Targets(*(torch.from_numpy(array).to(self.device, non_blocking=True) for array in part))
-            return self._backward(targets, share=len(part.planes) / len(samples.planes))
-
-        threads = self._threads.count
-        parts = 1 if self._repeatable or self._has_ranks else part_count(self.network, samples, threads)
-        self.network.module.zero_grad()
-        return map_parts(backward, samples, parts, self._pool, threads)
-
-    def _backward(self, targets: Targets, share: float) -> dict[str, Tensor]:
-        """Add the gradient of positions that are this share of the batch. Returns their losses."""
-        with (
-            reporting_errors(self.network.config.architecture),
-            torch.autocast(self.device.type, torch.bfloat16) if self._bf16 else winograd_if_faster(self.network),
-        ):
-            outputs = self._forward(as_float_planes(targets.planes))
-        terms, weights = head_losses(outputs, targets, self.network.heads), self.config.loss_weights()
-        weighted = [weights[name] * term for name, term in terms.items()]
-        extra = extra_losses(self.network, outputs, targets)
-        (share * torch.stack([*weighted, *extra.values()]).sum()).backward()
-        return {name: term.detach() for name, term in (terms | extra).items()}
 
     def recent_losses(self) -> dict[str, float]:
         """The mean of each loss since the last call."""

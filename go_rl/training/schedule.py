@@ -9,10 +9,6 @@ from typing import Any
 from go_rl.common.jit import compile_seconds
 from go_rl.common.processes import handling
 from go_rl.training.parallel import distributed
-from go_rl.training.setup.plan import Plan
-
-SAVE_SECONDS = 30
-LOG_SECONDS = 5
 
 
 def training_clock() -> float:
@@ -23,8 +19,8 @@ def training_clock() -> float:
 class Schedule:
     """It reads the clock only in `update`. `started` is when this session began, on `training_clock`."""
 
-    def __init__(self, plan: Plan, started: float) -> None:
-        self.total_seconds, self._total_steps, self._started = 60 * plan.minutes, plan.config.steps, started
+    def __init__(self, minutes: float, steps: int, started: float) -> None:
+        self.total_seconds, self._total_steps, self._started = 60 * minutes, steps, started
         self.seconds = self._earlier_seconds = 0.0  # over all sessions, and over the earlier ones
         self.steps = 0
         self._signalled = self._stopped = False
@@ -71,15 +67,9 @@ class Schedule:
         """True about ten times in a run, but at most every so many seconds, and not once the run is over."""
         return self.running and self.due(task, max(least_seconds, self.total_seconds / 10))
 
-    def due_to_log(self) -> bool:
-        return self.due("log", LOG_SECONDS)
-
-    def due_to_save(self) -> bool:
-        return self.running and self.due("save", SAVE_SECONDS)
-
     def state_dict(self) -> dict[str, Any]:
-        return {"seconds": self.seconds, "last_times": self._last_times}
+        return {"seconds": self.seconds, "steps": self.steps, "last_times": self._last_times}
 
-    def restore(self, state: dict[str, Any], steps: int) -> None:
+    def load_state_dict(self, state: dict[str, Any]) -> None:
         self.seconds = self._earlier_seconds = state["seconds"]
-        self._last_times, self.steps = state["last_times"], steps
+        self.steps, self._last_times = state["steps"], state["last_times"]

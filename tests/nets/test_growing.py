@@ -25,7 +25,7 @@ def test_a_grown_network_computes_the_same_function_in_play_and_in_training(bloc
 
 def test_every_new_weight_learns(go_rl, games_file, tmp_path):
     """The records are 5x5 games, so the network also moves to that board."""
-    settings = [*ON_CPU, "--set", "network.blocks=5", "--set", "network.channels=40", "--set", "learner.weight_decay=0"]
+    settings = [*ON_CPU, "--set", "network.blocks=5", "--set", "network.channels=40"]
     command = ["train-supervised", "--run", tmp_path, "--init", SMALL, "--data", games_file, *settings]
     code, _, errors = go_rl(*command, "--set", "steps=1")
     assert (code, "may be much weaker on 5x5" in errors) == (0, True)

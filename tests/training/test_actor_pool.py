@@ -27,24 +27,21 @@ class FakeActors:
         self.pool.publish("game", Update(self.config, weights))
         self.pool.collect(0)
 
-    def received(self, actor):
-        return [weights for _, _, weights in self.started[actor] if weights]
-
     @contextlib.contextmanager
     def start(self):
         self.started.append(rounds := [])
 
         def submit(function, game, seed, update, seconds):
-            rounds.append((Future(), seed, update and (update.models or update.weights)))
+            rounds.append((Future(), seed, update and update.weights))
             return rounds[-1][0]
 
         yield submit
 
-    def finish(self, actor, outcome, models=None):
+    def finish(self, actor, outcome):
         self.pool.collect(0)
         future = next(future for future, _, _ in self.started[actor] if not future.done())
         future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(
-            SelfPlayBatch(outcome, 0, models=models)
+            SelfPlayBatch(outcome, 0)
         )
         return self.pool.collect(0).records
 
@@ -55,22 +52,6 @@ def test_an_actor_is_never_far_ahead_and_is_sent_only_the_newest_weights():
         actors.publish(weights)
     assert actors.finish(0, ["a game"]) == ["a game"]
     assert [weights for _, _, weights in actors.started[0]] == ["first weights", None, None, "third"]
-
-
-@pytest.mark.parametrize(
-    ("outcome", "model", "passed_on"),
-    [([], {9: "model"}, {9: "model"}), ([], None, "second"), (BrokenExecutor(), None, "second")],
-)
-def test_one_actor_converts_the_weights_for_all(outcome, model, passed_on):
-    actors = FakeActors(2)
-    actors.finish(0, [])
-    actors.publish("second")
-    for actor in (0, 0, 0, 1):
-        actors.finish(actor, [])
-    assert (actors.received(0), actors.received(1)) == (["first weights", "second"], ["first weights"])
-    actors.finish(0, outcome, model)
-    actors.finish(1, [])
-    assert actors.received(1) == ["first weights", passed_on]
 
 
 def test_the_learner_plays_rather_than_wait(checkpoint):

@@ -8,10 +8,8 @@ from helpers import ROOT
 from PIL import Image
 
 from go_rl.arena.statistics import Tally
-from go_rl.compare import comparison
 from go_rl.compare.comparison_file import ComparisonFile, Match
 from go_rl.compare.report import Run, as_text, summarise
-from go_rl.nets.backends.torch_backend import TorchEvaluator
 
 TINY = [f"--set={each}" for each in ("device=cpu", "steps=1", "network.blocks=1", "network.channels=4")]
 TINY += ["--set=learner.batch_size=8", "--games=4", "--visits=2"]
@@ -81,11 +79,10 @@ def test_own_networks_are_compared_on_an_own_game_and_the_comparison_is_extended
 
     _, again, errors = go_rl(*command, "--seeds=1", "--json", "default", own)
     assert (again, errors.count("Starting"), errors.count("Match ")) == (output, 0, 0)
-    assert "made with steps 1, not 2" in go_rl(*command, "--set=steps=2", "default", own)[2]
+    assert "trained with steps 1, not 2" in go_rl(*command, "--set=steps=2", "default", own)[2]
 
 
-def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp_path, games_file, monkeypatch):
-    monkeypatch.setattr(comparison, "cpu_evaluator", TorchEvaluator)  # Exporting would take most of the time.
+def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp_path, games_file):
     (config := tmp_path / "slow.toml").write_text("learner.adam_rate = 0.0001")
     command = ["compare", "--run", tmp_path / "run", "--supervised", "--data", games_file, "--seeds=1", *TINY]
     code, output, _ = go_rl(*command, "default", config)
@@ -98,7 +95,7 @@ def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp
     ("arguments", "reason"),
     [
         ("default steps=1,network.block=2", "did you mean 'network.blocks'"),
-        ("default defualt", "no config file or preset 'defualt'"),
+        ("default defualt", "no config file or recipe 'defualt'"),
         ("default network.architecture=python:missing.py:Net", "no such file"),
         ("default 5x5", "must play one game"),
         ("default default", "named twice"),

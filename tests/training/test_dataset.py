@@ -67,9 +67,8 @@ def test_augmenting_equals_learning_from_the_transformed_game():
 
 @pytest.mark.parametrize("count", [1, 2, 30, 64, 1000])
 def test_supervised_batches_see_every_position_once_and_resume(count):
-    batches = shuffled_indices(count, count, seen=0, seed=1)
-    assert sorted(next(batches)) == list(range(count))
-    assert np.array_equal(next(batches), next(shuffled_indices(count, count, seen=count, seed=1)))
+    epoch = [shuffled_indices(count, 1, seen, seed=1)[0] for seen in range(7, 7 + count)]
+    assert sorted(epoch) == sorted(shuffled_indices(count, count, seen=7, seed=1)) == list(range(count))
 
 
 def dataset_with_endings(*results):

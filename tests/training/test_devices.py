@@ -7,10 +7,10 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.common.errors import InputError
-from go_rl.nets.backends.evaluators import Inference, fast_evaluators
-from go_rl.nets.backends.fused_blocks import FusedBlock
+from go_rl.nets.backends.cuda_backend import FusedBlock, half_precision
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.sample_planes import sample_planes
-from go_rl.nets.backends.torch_backend import TorchEvaluator, half_precision
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.network import InferenceView
 from go_rl.nets.resnet import Block
@@ -64,25 +64,22 @@ def test_compiling_without_triton_names_the_setting(monkeypatch):
 @needs_gpu
 def test_a_cuda_graph_agrees_with_the_cpu_and_follows_new_weights(checkpoint):
     network = load_checkpoint(checkpoint)
-    planes, inference = sample_planes(network.game, network.encoder), Inference(network, torch.device("cuda"), 1, 48)
+    planes, evaluator = sample_planes(network.game, network.encoder), None
     for count in (128, 48, 3):
         network.module.trunk[3].first[1].running_mean -= 0.3
         network.module.trunk[3].second[1].running_var *= 0.5
-        inference.load(network.module.state_dict())
+        evaluator = make_evaluator(network, torch.device("cuda"), batch_size=48, replacing=evaluator)
         expected = TorchEvaluator(network)(planes[:count]).pack()
-        assert inference.evaluators[0](planes[:count]).pack() == pytest.approx(expected, abs=0.02)
+        assert evaluator(planes[:count]).pack() == pytest.approx(expected, abs=0.02)
 
 
 @needs_gpu
 def test_a_cuda_graph_keeps_its_weights_alive(checkpoint):
     network = load_checkpoint(checkpoint)
-    planes, (evaluator,) = (
-        sample_planes(network.game, network.encoder),
-        fast_evaluators(network, torch.device("cuda"), 1, 128),
-    )
+    planes, evaluator = (sample_planes(network.game, network.encoder), make_evaluator(network, torch.device("cuda")))
     before = evaluator(planes).pack()
     network.module.board_head[2].bias.data += 1
-    (other,) = fast_evaluators(network, torch.device("cuda"), 1, 128)
+    other = make_evaluator(network, torch.device("cuda"))
     assert np.array_equal(evaluator(planes).pack(), before)
     assert not np.array_equal(other(planes).pack(), before)
 

@@ -11,7 +11,6 @@ from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.komi_shifts import komi_shifts
 from go_rl.training.data.records import TrainingRecords
-from go_rl.training.setup.plan import Plan
 
 GAME = load_game("go:size=5,komi=3")
 
@@ -52,8 +51,8 @@ def test_shifts_are_half_points_for_their_share_and_depend_only_on_the_position(
 @pytest.mark.parametrize(("komi", "wanted", "learned"), [(0.5, True, True), (0.5, False, False), (5.5, False, True)])
 def test_the_results_of_games_with_a_low_komi_can_be_left_out(tmp_path, records, komi, wanted, learned):
     (tmp_path / "game.sgf").write_bytes(write_record(replace(records[0], komi=komi), GAME))
-    plan = Plan(GAME, Config(low_komi_results=wanted), minutes=1, seed=0, session=1, origin={})
-    training, _ = TrainingRecords([tmp_path / "game.sgf"]).datasets(plan, GAME.default_encoder)
+    config = Config(low_komi_results=wanted)
+    training, _ = TrainingRecords([tmp_path / "game.sgf"]).datasets(GAME, config, GAME.default_encoder)
     samples = training[5].samples(np.arange(len(records[0].moves)))
     assert set(np.isfinite(samples.values)) == {learned}
     assert samples.policies.any(axis=1).all()

@@ -70,13 +70,13 @@ def test_a_board_without_records_is_not_reused_more_than_the_others(records, bat
     settings |= {"mixed_sizes": [4], "mixed_share": 0.5, "selfplay.record_share": 0.875, "selfplay.reuse": 1}
     library.train_selfplay(tmp_path / "run", game=GAME, settings=settings, actors=0, data=records)
     assert 0 < batch_sizes[4] < 45  # At 32 samples of self-play against 4, a ninth of the batches is fair.
-    assert state_of(tmp_path / "run")["samples_used"] == 32 * batch_sizes[4] + 4 * batch_sizes[5]
+    assert state_of(tmp_path / "run")["replay"]["samples_used"] == 32 * batch_sizes[4] + 4 * batch_sizes[5]
 
 
 def test_a_mixed_board_keeps_its_share_of_a_full_replay_buffer(games, rng):
-    replay = ReplayBuffer(GAME, GAME.default_encoder, SelfPlayConfig(window_minimum=40, window_share=0))
+    replay = ReplayBuffer(GAME, GAME.default_encoder)
     for records in games.values():
-        replay.add(records, {3: 0.25})
+        replay.add(records, SelfPlayConfig(window_minimum=40, window_share=0), {3: 0.25})
     assert {window.game.size: len(window) for window, _ in (replay.sample(1, rng) for _ in range(99))} == {3: 10, 5: 30}
 
 

@@ -1,5 +1,7 @@
 """`train-selfplay --data`."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from run_helpers import TINY, same_weights, state_of
@@ -30,7 +32,7 @@ def test_each_batch_has_its_share_of_the_records(go_rl, records, tmp_path, monke
     monkeypatch.setattr(Learner, "step", counting_step)
     command = ["train-selfplay", *TINY, "--actors", 0, "--set", "steps=5", "--set", "selfplay.recorded_start_share=0"]
     assert go_rl(*command, "--run", tmp_path / "run", "--data", records)[0] == 0
-    assert (recorded, state_of(tmp_path / "run")["samples_used"]) == ([8] * 5, 5 * 24)
+    assert (recorded, state_of(tmp_path / "run")["replay"]["samples_used"]) == ([8] * 5, 5 * 24)
     assert "holds a run whose data is" in go_rl(*command, "--run", tmp_path / "run")[2]
 
 
@@ -44,7 +46,7 @@ def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
     continued = [game for game in played if game.setup]
     assert 0.2 < len(continued) / len(played) < 0.8
     assert {game.setup for game in continued} == {recorded.setup}
-    assert np.median([game.komi for game in continued]) == -20
+    assert Counter(game.komi for game in continued).most_common(1)[0][0] == -20
     assert any(game.moves[:4].tolist() == recorded.moves[:4].tolist() for game in continued)
     assert all([*game.states()][-1].score == game.score for game in continued)
 

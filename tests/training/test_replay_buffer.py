@@ -42,8 +42,8 @@ def test_a_window_keeps_the_newest_positions_in_level_memory(games):
 
 
 def test_each_batch_has_one_size_and_sizes_come_in_proportion_to_their_positions(games, rng):
-    replay = ReplayBuffer(GAME, GAME.default_encoder, SelfPlayConfig())
-    replay.add([record for records in games.values() for record in records])
+    replay = ReplayBuffer(GAME, GAME.default_encoder)
+    replay.add([record for records in games.values() for record in records], SelfPlayConfig())
     picks = [replay.sample(8, rng) for _ in range(2000)]
     counts = Counter(window.game.size for window, _ in picks)
     for size, records in games.items():
@@ -57,12 +57,9 @@ def test_each_batch_has_one_size_and_sizes_come_in_proportion_to_their_positions
 def test_the_smallest_boards_are_dropped_first_and_a_restored_buffer_is_the_same(games):
     capacity = positions(games[5]) + 10
     config = SelfPlayConfig(window_minimum=capacity, window_share=0)
-    replay, restored = (
-        ReplayBuffer(GAME, GAME.default_encoder, config),
-        ReplayBuffer(GAME, GAME.default_encoder, config),
-    )
+    replay, restored = (ReplayBuffer(GAME, GAME.default_encoder), ReplayBuffer(GAME, GAME.default_encoder))
     for records in games.values():
-        replay.add(records)
+        replay.add(records, config)
     restored.load_state_dict(replay.state_dict())
     seen = []
     for each in (replay, restored):
@@ -76,8 +73,6 @@ def test_the_smallest_boards_are_dropped_first_and_a_restored_buffer_is_the_same
 
 @pytest.mark.parametrize(("maximum", "expected"), [(10_000, lambda played: 20 + played // 4), (30, lambda played: 30)])
 def test_the_capacity_grows_with_the_positions_played_up_to_its_maximum(games, maximum, expected):
-    replay = ReplayBuffer(
-        GAME, GAME.default_encoder, SelfPlayConfig(window_minimum=20, window_share=0.25, window_maximum=maximum)
-    )
-    replay.add(games[5])
+    replay = ReplayBuffer(GAME, GAME.default_encoder)
+    replay.add(games[5], SelfPlayConfig(window_minimum=20, window_share=0.25, window_maximum=maximum))
     assert len(replay) == expected(positions(games[5]))

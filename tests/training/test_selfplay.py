@@ -4,7 +4,8 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.records.record import Record, Result
-from go_rl.training.actors.games import SelfPlayConfig, board_size, resampled, surprises, value_targets
+from go_rl.training.actors.curriculum import board_size
+from go_rl.training.actors.games import SelfPlayConfig, resampled, surprises, value_targets
 from go_rl.training.data.replay_buffer import ReplayWindow
 
 
@@ -90,4 +91,4 @@ def test_surprising_moves_get_their_share_of_the_samples(rng):
 )
 def test_boards_grow_and_a_short_run_leaves_out_the_later_ones(size, minutes, expected):
     game, config = load_game(f"go:size={size}"), SelfPlayConfig(small_share=0.5)
-    assert [board_size(game, config, progress, minutes) for progress in (0.03, 0.3, 0.49, 0.5, 1)] == expected
+    assert [board_size(game, config, progress, minutes, 0) for progress in (0.03, 0.3, 0.49, 0.5, 1)] == expected

@@ -25,16 +25,14 @@ from run_helpers import (
 
 from go_rl import load_game
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.training import schedule
-from go_rl.training.actors.games import SelfPlayConfig
 from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
 from go_rl.training.setup.folder import RunFolder
 
 KILLS = int(os.environ.get("GO_RL_KILLS", 2))
 HASTY = """
-import sys, torch, go_rl.cli, go_rl.training.schedule as schedule
-schedule.SAVE_SECONDS, schedule.LOG_SECONDS = 0.3, 0.05
+import sys, torch, go_rl.cli, go_rl.training.run as run
+run.SAVE_SECONDS, run.LOG_SECONDS = 0.3, 0.05
 torch.set_num_threads(1)
 torch.set_num_threads = lambda count: None
 sys.exit(go_rl.cli.main())
@@ -50,7 +48,7 @@ def assert_curves_go_on(run):
 def assert_each_game_is_saved_once(run):
     games = [line for path in (run / "games").iterdir() for line in path.read_text().splitlines()]
     game = load_game("go:size=5")
-    replay = ReplayBuffer(game, game.default_encoder, SelfPlayConfig())
+    replay = ReplayBuffer(game, game.default_encoder)
     replay.load_state_dict(state_of(run)["replay"])
     assert replay.games_added == len(games)
     long_games = [game for game in games if game.count(";") > 20]  # Short ones repeat by chance.
@@ -99,7 +97,7 @@ def test_self_play_is_killed_at_random_then_interrupted_and_goes_on_with_new_gam
     assert ("Traceback" in log.read_text(), "same command resumes" in log.read_text()) == (False, True)
     after = state_of(run)
     assert after["learner"]["adam"]["state"][0]["step"] == after["learner"]["steps"] > before["learner"]["steps"]
-    assert after["seconds"] > before["seconds"]
+    assert after["schedule"]["seconds"] > before["schedule"]["seconds"]
     assert_each_game_is_saved_once(run)
     assert_curves_go_on(run)
 
@@ -114,7 +112,7 @@ def test_a_kill_at_any_write_leaves_a_run_that_ends_the_same(go_rl, games_file, 
         return replace(partial, path)
 
     monkeypatch.setattr(Path, "replace", replace_after_copying)
-    monkeypatch.setattr(schedule, "LOG_SECONDS", 0)
+    monkeypatch.setattr("go_rl.training.run.LOG_SECONDS", 0)
     go_rl(*command, "--run", whole)
     assert len(copies) >= 6
     for copy in copies:
@@ -131,7 +129,7 @@ def test_a_run_saves_more_often_than_once_a_minute(go_rl, games_file, tmp_path, 
     steps, saves, step = [], [], Learner.step
     monkeypatch.setattr(Learner, "step", lambda *arguments: steps.append(step(*arguments)))
     monkeypatch.setattr(time, "perf_counter", lambda: 7.0 * len(steps))  # Each step takes 7 seconds.
-    monkeypatch.setattr(RunFolder, "save", lambda folder, state, network: saves.append(state["seconds"]))
+    monkeypatch.setattr(RunFolder, "save", lambda folder, state, network: saves.append(state["schedule"]["seconds"]))
     go_rl(*command, "--run", tmp_path, "--data", games_file, *TINY, "--minutes", 3, "--config", "value-only")
     assert saves[-1] >= 180
     assert np.diff(saves).max() < 45

@@ -1,60 +1,86 @@
-"""Choosing the fastest way to run a network accurately on a device."""
+"""`make_evaluator`: from a network, a device and a precision to the back end that runs it."""
 
 import logging
-import timeit
-from functools import partial
 
 import numpy as np
 import torch
 
-from go_rl.nets.backends.onnx_backend import OnnxEvaluator, OnnxModel
-from go_rl.nets.backends.onnx_export import quantise
-from go_rl.nets.backends.onnx_trace import trace
+from go_rl.common.errors import InputError
+from go_rl.nets.backends.cuda_backend import CudaEvaluator
+from go_rl.nets.backends.onnx_backend import OnnxEvaluator
+from go_rl.nets.backends.onnx_export import quantise, trace
 from go_rl.nets.backends.sample_planes import sample_planes
-from go_rl.nets.backends.torch_backend import CudaGraphEvaluator, TorchEvaluator, half_precision
+from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network
-from go_rl.search.evaluator import Evaluation, Evaluator, in_batches
+from go_rl.search.evaluator import Evaluation
 
 _log = logging.getLogger(__name__)
 
-_CPU_BATCH = 512  # The activations of more positions fall out of the processor's caches.
+CPU = torch.device("cpu")
 # The largest `disagreement` with torch at which a model is used. Our own network's strength was measured with its
 # int8 errors; a user's gets a tighter bound, so that they hardly affect a comparison.
 _INT8_TOLERANCE, _USERS_INT8_TOLERANCE, _FLOAT_TOLERANCE = 0.1, 0.03, 0.001
-_LEAST_INT8_GAIN = 1.25  # in speed. Less would not make up for its errors, and for the time to quantise.
+
+Backend = OnnxEvaluator | TorchEvaluator | CudaEvaluator
 
 
-def cpu_evaluator(
-    network: Network, planes: np.ndarray | None = None, int8: bool = True, portable: bool = False
-) -> OnnxEvaluator | TorchEvaluator:
-    """The first of int8 ONNX (if allowed), float ONNX and torch that can run a CPU network, and agrees with torch.
+def make_evaluator(
+    network: Network,
+    device: torch.device = CPU,
+    precision: str = "auto",
+    *,
+    planes: np.ndarray | None = None,
+    threads: int = 1,
+    batch_size: int = 128,
+    replacing: Backend | None = None,
+) -> Backend:
+    """An evaluator of the network's present weights, which threads may share. No timing enters the choice.
 
-    Of the [N, P, S, S] `planes`, three quarters calibrate int8, and the last quarter is the test. By default they come
-    from games that the network plays for the purpose. A `portable` model may run on other processors.
+    `auto` is int8 on a CPU and float16 on a CUDA GPU, wherever that is accurate, and otherwise float32. Any other
+    precision is used as asked, or else raises InputError.
+
+    On a CPU, [N, P, S, S] `planes` calibrate and test int8; by default they come from games that the network plays.
+    On a GPU, each of `threads` gets a graph for `batch_size` positions, and those of `replacing` are used again.
     """
+    check_precision(network, device, precision)
+    if device.type == "cuda" and network.is_built_in and precision != "float32":
+        if isinstance(replacing, CudaEvaluator) and replacing.config == network.config:
+            replacing.load(network)
+            return replacing
+        return CudaEvaluator(network, device, threads, batch_size)
+    network = network.copy(device)
+    network.module.eval()
+    return _on_cpu(network, precision, planes) if device.type == "cpu" else TorchEvaluator(network)
+
+
+def check_precision(network: Network, device: torch.device, precision: str) -> None:
+    if precision == "int8" and device.type != "cpu":
+        raise InputError(f"precision int8 is for a CPU, not for {device}")
+    if precision == "float16" and not (device.type == "cuda" and network.is_built_in):
+        raise InputError("precision float16 is for our own architecture on a CUDA GPU")
+
+
+def _on_cpu(network: Network, precision: str, planes: np.ndarray | None) -> OnnxEvaluator | TorchEvaluator:
+    """The first of int8 ONNX, float32 ONNX and torch that the precision allows, and that agrees with torch."""
     reference = TorchEvaluator(network)
+    # Where play can be perfect, rounding could spoil it.
+    tries_int8 = precision == "int8" or (precision == "auto" and not network.game.is_small)
     if planes is None:
-        planes = sample_planes(network.game, network.encoder, reference if int8 else None)
+        planes = sample_planes(network.game, network.encoder, reference if tries_int8 else None)
     calibration, test = np.split(planes, [3 * len(planes) // 4])
     expected, int8_tolerance = reference(test), _INT8_TOLERANCE if network.is_built_in else _USERS_INT8_TOLERANCE
-    for quantised in (True, False) if int8 else (False,):
+    for int8 in (True, False) if tries_int8 else (False,):
         try:
             model = trace(network, planes[:2], ("evaluation", "ownership"))
-            model = quantise(model, calibration, network.is_built_in, portable) if quantised else model
-            evaluator = OnnxEvaluator(model, quantised)
-            if disagreement(evaluator(test), expected) < (int8_tolerance if quantised else _FLOAT_TOLERANCE):
+            evaluator = OnnxEvaluator(quantise(model, calibration, network.is_built_in) if int8 else model, int8)
+            error = disagreement(evaluator(test), expected)
+            if precision == "int8" or error < (int8_tolerance if int8 else _FLOAT_TOLERANCE):
                 return evaluator
-        except Exception:  # noqa: BLE001 (the exporter, the quantiser and the runtime refuse modules in many ways)
-            _log.debug(f"ONNX cannot run {network.config} in {'int8' if quantised else 'float32'}", exc_info=True)
+        except Exception as refusal:  # The exporter, the quantiser and the runtime refuse modules in many ways.
+            if precision == "int8":
+                raise InputError(f"{network.config} cannot run in int8: use precision auto") from refusal
+            _log.debug(f"ONNX cannot run {network.config} in {'int8' if int8 else 'float32'}", exc_info=True)
     return reference
-
-
-def _int8_pays(network: Network, in_int8: Evaluator) -> bool:
-    """Is it clearly faster than float32? For a small network on a processor without VNNI, it may not be."""
-    planes, exact = sample_planes(network.game, network.encoder), cpu_evaluator(network, int8=False)
-    turns = [[timeit.timeit(partial(each, planes), number=1) for each in (in_int8, exact)] for _ in range(4)]
-    int8_seconds, exact_seconds = np.min(turns, axis=0)
-    return bool(_LEAST_INT8_GAIN * int8_seconds < exact_seconds)
 
 
 def disagreement(one: Evaluation, other: Evaluation) -> float:
@@ -62,59 +88,3 @@ def disagreement(one: Evaluation, other: Evaluation) -> float:
     policies = [torch.tensor(each.logits).softmax(dim=1) for each in (one, other)]
     variation = (policies[0] - policies[1]).abs().sum(dim=1).mean() / 2
     return float(np.maximum(float(variation), np.abs(one.values - other.values).mean()))
-
-
-class Inference:
-    """An evaluator for each of some threads, all on one copy of a network. Call `load` before using them.
-
-    If `timed`, a CPU uses int8 only if that measures faster. The same weights may then give other results another time.
-    """
-
-    def __init__(
-        self, network: Network, device: torch.device, threads: int, batch_size: int, timed: bool = False
-    ) -> None:
-        self._int8, self._must_time = True, timed
-        self._threads, self._uses_graphs = threads, device.type == "cuda" and network.is_built_in
-        self.evaluators: list[Evaluator] = []
-        self.backend = ""  # in words
-        self._network = network.copy("cpu" if self._uses_graphs else device)
-        self._network.module.eval()
-        if self._uses_graphs:
-            self._half, self.backend = half_precision(self._network, device), "CUDA graphs (float16)"
-            self.evaluators = [CudaGraphEvaluator(self._half, batch_size) for _ in range(threads)]
-
-    def load(
-        self, weights: dict[str, torch.Tensor], planes: np.ndarray | None = None, portable: bool = False
-    ) -> OnnxModel | None:
-        """Replace the weights, while no thread is evaluating. The options are those of `cpu_evaluator`.
-
-        Returns the model that it has made, if any, so that others need not make it again.
-        """
-        network = self._network
-        network.module.load_state_dict(weights)
-        if self._uses_graphs:
-            self._half.module.load_state_dict(half_precision(network, self._half.device).module.state_dict())
-            torch.cuda.synchronize(self._half.device)  # The threads' streams do not wait for this one.
-            return None
-        if network.device.type != "cpu":
-            self.evaluators, self.backend = [TorchEvaluator(network)] * self._threads, TorchEvaluator.backend
-            return None
-        evaluator = cpu_evaluator(network, planes, self._int8, portable)
-        if self._must_time and isinstance(evaluator, OnnxEvaluator) and evaluator.model.int8:
-            self._must_time, self._int8 = False, _int8_pays(network, evaluator)
-            evaluator = evaluator if self._int8 else cpu_evaluator(network, planes, int8=False)
-        self._use_on_cpu(evaluator)
-        return evaluator.model if isinstance(evaluator, OnnxEvaluator) else None
-
-    def load_model(self, model: OnnxModel) -> None:
-        self._use_on_cpu(OnnxEvaluator(*model))
-
-    def _use_on_cpu(self, evaluator: OnnxEvaluator | TorchEvaluator) -> None:
-        self.evaluators, self.backend = [in_batches(evaluator, _CPU_BATCH)] * self._threads, evaluator.backend
-
-
-def fast_evaluators(network: Network, device: torch.device, threads: int, batch_size: int) -> list[Evaluator]:
-    """An evaluator for each thread, on a copy of the network's present weights."""
-    inference = Inference(network, device, threads, batch_size)
-    inference.load(network.module.state_dict())
-    return inference.evaluators

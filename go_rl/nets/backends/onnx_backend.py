@@ -1,16 +1,9 @@
 """Inference on a CPU: ONNX Runtime, which needs no torch once `onnx_export` has made its model."""
 
-from typing import NamedTuple
-
 import numpy as np
 import onnxruntime
 
 from go_rl.search.evaluator import Evaluation
-
-
-class OnnxModel(NamedTuple):
-    content: bytes
-    int8: bool
 
 
 class OnnxEvaluator:
@@ -20,7 +13,7 @@ class OnnxEvaluator:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # Failures are raised, so they need not be printed too.
-        self.model, self.backend = OnnxModel(model, int8), f"ONNX Runtime ({'int8' if int8 else 'float32'})"
+        self.backend = f"ONNX Runtime ({'int8' if int8 else 'float32'})"
         self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, planes: np.ndarray) -> Evaluation:

@@ -1,6 +1,11 @@
 """Turning a network into an ONNX model: for our own inference, in int8 if possible, and for `go-rl export`."""
 
+import contextlib
+import io
+import logging
 import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +17,41 @@ from onnxruntime import quantization
 
 from go_rl.common.errors import InputError
 from go_rl.nets.backends.hardware import has_vnni
-from go_rl.nets.backends.onnx_trace import trace, without_advice
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import InferenceView, Network, as_float_planes
+
+
+def trace(network: Network, planes: np.ndarray, outputs: Sequence[str], any_size: bool = False) -> bytes:
+    """A float32 model that takes any number of planes like these, and gives the `InferenceView` outputs named.
+
+    With `any_size`, which is for our own architecture with all its heads, they may be of any board.
+    """
+    axes, buffer = {0: "batch", 2: "size", 3: "size"} if any_size else {0: "batch"}, io.BytesIO()
+    # Without gradients, torch's transformer layers take a fused path that cannot be exported.
+    with _without_advice(), torch.enable_grad():
+        torch.onnx.export(
+            InferenceView(network, outputs).eval(),
+            (torch.from_numpy(planes),),
+            buffer,  # type: ignore[arg-type]
+            input_names=["planes"],
+            output_names=list(outputs),
+            dynamic_axes={"planes": axes} | {name: {0: "batch"} for name in outputs},
+            dynamo=False,  # The newer exporter takes seconds, and self-play has new weights as often.
+            verbose=False,
+        )
+    return buffer.getvalue()
+
+
+@contextlib.contextmanager
+def _without_advice() -> Iterator[None]:
+    """The exporter and the quantiser warn and log advice at every call."""
+    silenced = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(silenced)
 
 
 def standalone_model(network: Network) -> bytes:
@@ -48,20 +85,21 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._batches, None)
 
 
-def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool = True) -> bytes:
+def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool = False) -> bytes:
     """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions.
 
     A `portable` model has 7-bit weights, as processors without VNNI need.
     """
     model = onnx.load_from_string(exact)
     _unshare_weights(model.graph)
-    nodes = [node.name for node in model.graph.node if trunk_only and "/trunk/" in node.name]
-    if not nodes:  # Only the old exporter names nodes after their modules.
+    if trunk_only:
+        nodes = [node.name for node in model.graph.node if "/trunk/" in node.name]
+    else:
         # With what lies between convolutions, so that activations stay in int8. Other layers are quicker in float32.
         convolutions = [index for index, node in enumerate(model.graph.node) if node.op_type == "Conv"]
         span = model.graph.node[min(convolutions) : max(convolutions) + 2]
         nodes = [node.name for node in span if node.op_type in ("Conv", "Relu", "Add")]
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, without_advice():
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, _without_advice():
         source, path = Path(folder) / "float32.onnx", Path(folder) / "int8.onnx"
         onnx.save(model, source)  # ONNX Runtime 1.20 cannot quantise a model that it is given in memory.
         quantization.quantize_static(

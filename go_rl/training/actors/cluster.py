@@ -12,8 +12,7 @@ from unittest import mock
 import torch
 
 from go_rl.common.errors import InputError
-from go_rl.training.actors.pool import Hosts, Submit
-from go_rl.training.config import default_actors
+from go_rl.training.actors.pool import Hosts, Submit, default_actors
 
 _ANSWER_SECONDS = 5
 _MOST_ACTORS = 10_000

@@ -17,7 +17,9 @@ from go_rl.search.mcts import BatchedSearch
 # Search steps between checks for finished searches. A Gumbel search needs no more than this; with longer searches,
 # the games with a small budget move on without waiting for the others.
 _STEPS_PER_CALL = 16
-_FIRST_BOARD_SECONDS = 15  # the least time that is spent on the first board
+_SAMPLED_MOVES = 12  # Under PUCT, so many opening moves are sampled in proportion to their visits.
+_RANDOM_MOVES = 2.0  # the mean length of a random opening, which is not learned from
+_KOMI_NOISE = 3.0  # the standard deviation of a random komi
 _FARTHEST_KOMI = 32  # that the input planes can show
 
 
@@ -25,10 +27,10 @@ _FARTHEST_KOMI = 32  # that the input planes can show
 class SelfPlayConfig:
     """The games of self-play, and the replay buffer."""
 
-    first_size: int = setting(5, "The first small board. The size then grows by 2 at a time", 2, 19)
-    small_share: float = setting(0.0, "The share of the run on small boards; 0 with `--init` or under a minute", 0, 1)
+    small_share: float = setting(0.45, "Go: the most of the run that is spent on 5x5, 7x7 and so on", 0, 1)
+    small_samples: int = setting(400_000, "The most samples that are learned on those small boards", 1)
     games: int = setting(
-        48, "Games at once in each thread. More fill the batches, but each game lasts longer", 1, 100_000
+        72, "Games at once in each thread. More fill the batches, but each game lasts longer", 1, 100_000
     )
     threads: int = setting(1, "Search threads in each actor", 1, 1024)
     decided_value: float = setting(
@@ -38,10 +40,7 @@ class SelfPlayConfig:
     quick_simulations: int = setting(
         3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
     )
-    sampled_moves: int = setting(12, "PUCT: how many opening moves are sampled in proportion to their visits", 0)
     varied_share: float = setting(0.5, "The share of games that get a random komi, and begin with random moves", 0, 1)
-    random_moves: float = setting(2.0, "The mean length of a random opening, which is not learned from", 0, 100)
-    komi_noise: float = setting(3.0, "The standard deviation of a random komi", 0, 100)
     uneven_share: float = setting(
         0.0, "Go: the share of games with a far komi. From the empty board, half of them get a handicap too", 0, 1
     )
@@ -52,33 +51,17 @@ class SelfPlayConfig:
         0.0, "The share of those positions that are ones where the network is surest of the wrong winner", 0, 1
     )
     record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.98)
-    search_value_share: float = setting(0.5, "The share of the value target that comes from search values", 0, 1)
+    search_value_share: float = setting(0.25, "The share of the value target that comes from search values", 0, 1)
     search_value_decay: float = setting(0.8, "The lambda with which later search values count less in that share", 0, 1)
     surprise_share: float = setting(
-        0.0, "The share of a game's samples that go to the moves where search most overruled the policy", 0, 1
+        0.6, "The share of a game's samples that go to the moves where search most overruled the policy", 0, 1
     )
-    reuse: float = setting(4.0, "The learner waits rather than use each position more often than this", 0.01)
+    reuse: float = setting(2.0, "The learner waits rather than use each position more often than this", 0.01)
     window_minimum: int = setting(10_000, "The replay buffer's capacity at the start, in positions", 1)
     window_share: float = setting(0.15, "The share of all positions played so far that is added to that capacity", 0, 1)
     window_maximum: int = setting(500_000, "The replay buffer's largest capacity", 1)
     games_megabytes: float = setting(1000.0, "Beyond this size, the run's oldest SGF files are deleted", 0)
     timeout: float = setting(120.0, "Seconds after which a silent actor is replaced, including its start-up", 1)
-
-
-def small_boards(game: Game, config: SelfPlayConfig) -> range:
-    """The curriculum: Go starts on small boards, where a game costs a fraction as much and teaches the same tactics."""
-    return range(config.first_size, game.size, 2) if isinstance(game, Go) and config.small_share else range(0)
-
-
-def board_size(game: Game, config: SelfPlayConfig, progress: float, minutes: float) -> int:
-    """The board to play on, at this point of a run of so many minutes."""
-    sizes = small_boards(game, config)
-    if not sizes or progress >= config.small_share:
-        return game.size
-    ends = np.cumsum(np.power(sizes, 3))  # Each board's share of the time grows with the cube of its size.
-    # A short run skips the later small boards, rather than leave each one before its first games have ended.
-    speed = min(ends[-1] / config.small_share, ends[0] * 60 * minutes / _FIRST_BOARD_SECONDS)
-    return sizes[np.searchsorted(ends, progress * speed)]
 
 
 def value_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:
@@ -163,7 +146,7 @@ class SelfPlay:
         if self._search.config.rule == "puct":  # Gumbel search samples its moves by itself.
             # Dividing by exponential noise draws each row's move in proportion to its visits.
             sampled = np.argmax(policies / self._rng.exponential(size=policies.shape), axis=1)
-            actions = np.where(turns < self._config.sampled_moves, sampled, actions)
+            actions = np.where(turns < _SAMPLED_MOVES, sampled, actions)
         self._moves[slots, turns] = np.column_stack([states.to_play, actions])
         self._values[slots, turns] = values * states.signs()
         self._policies[slots, turns] = policies
@@ -195,13 +178,13 @@ class SelfPlay:
             setup = tuple(handicap) if opening is self._empty_opening else setup
         varied = rng.random() < config.varied_share
         if varied and komi is not None and not uneven:
-            komi += round(2 * rng.normal(scale=config.komi_noise)) / 2
+            komi += round(2 * rng.normal(scale=_KOMI_NOISE)) / 2
         *_, state = replace(opening, komi=komi, setup=setup).states(self._game)
         if state.is_terminal or len(state.moves) >= self._game.move_cap:
             state = self._game.start(komi)
         if varied:
             room = min(self._game.size**2, self._game.move_cap - 1 - len(state.moves))
-            for _ in range(min(int(rng.exponential(config.random_moves) + 0.5), room)):
+            for _ in range(min(int(rng.exponential(_RANDOM_MOVES) + 0.5), room)):
                 following = state.play(rng.choice(state.legal_actions()))
                 state = state if following.is_terminal else following
         self._komis[slot], self._setups[slot], self._turns[slot] = komi, state.setup, len(state.moves)

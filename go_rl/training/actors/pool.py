@@ -47,6 +47,11 @@ class Hosts:
     share: Callable[[Update], Any] = lambda update: update  # stores an update once, for many tasks to refer to
 
 
+def default_actors(device: torch.device) -> int:
+    """On a CPU, half of the cores play and the others learn."""
+    return max(1, distributed.own_cores() // (2 if device.type == "cpu" else 4))
+
+
 def local_hosts(actors: int, device: torch.device) -> Hosts:
     if actors > (most := psutil.virtual_memory().total // _LEAST_ACTOR_BYTES):
         raise InputError(f"this machine's memory holds at most {most} actors, not {actors}")
@@ -108,7 +113,7 @@ class InProcessActor:
 
     def publish(self, game: Game, update: Update) -> None:
         if game != self.game:
-            self._actor = Actor(game, np.random.SeedSequence([*self._seed, game.size]), timed=False)
+            self._actor = Actor(game, np.random.SeedSequence([*self._seed, game.size]))
         self._update: Update | None = _on_device(update, self._device)
         self.game = game
 
@@ -133,8 +138,6 @@ class ActorPool:
         self._hosts, self._seeds = hosts, ((*seed, number) for number in itertools.count())
         self._actors = [_ActorHandle(hosts, next(self._seeds)) for _ in range(hosts.actors)]
         self._helper = InProcessActor(hosts.device, next(self._seeds)) if helper else None
-        self._converter: _ActorHandle | None = None  # the actor whose model of the newest weights the others await
-        self._conversion: Future[SelfPlayBatch] | None = None  # the round in which it makes that
         self.game: Game | None = None
 
     def wants_weights(self, schedule: Schedule) -> bool:
@@ -143,19 +146,16 @@ class ActorPool:
         On a GPU, what costs time is to choose the recorded starts that go with them.
         """
         every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 5
-        return self._converter is None and schedule.due("publish", every)
+        return schedule.due("publish", every)
 
     def publish(self, game: Game, update: Update) -> None:
-        """Call it before the first `collect`. A new game makes the actors drop their unfinished ones.
-
-        On CPUs one actor converts the weights for all, unless the others would have nothing to play with meanwhile.
-        """
-        shares_model = game == self.game and self._hosts.device == "cpu"
-        self._converter = next((actor for actor in self._actors if shares_model and actor.answered), None)
-        self._conversion = None
-        update = update._replace(portable=self._hosts.local < self._hosts.actors)
-        self.game, self._update = game, _on_device(update, self._hosts.device)
-        self._send(self._update, [self._converter] if self._converter else self._actors)
+        """Actors get it with their next rounds. With a new game, they drop their unfinished ones."""
+        update = _on_device(update, self._hosts.device)
+        self.game, self._shared, self._timeout = game, self._hosts.share(update), update.config.selfplay.timeout
+        for actor in self._actors:
+            actor.up_to_date = False
+        if self._helper:
+            self._helper.publish(game, update)
 
     def collect(self, wait_seconds: float) -> SelfPlayBatch:
         """The games that have ended since the last call. It waits up to `wait_seconds` for a round to end."""
@@ -177,36 +177,20 @@ class ActorPool:
         for actor in self._actors:
             actor.process.close()
 
-    def _send(self, update: Update, actors: list[_ActorHandle]) -> None:
-        """With their next rounds. The helper gets it too, unless it is for the converter alone."""
-        assert self.game
-        self._shared = self._hosts.share(update)
-        for actor in actors:
-            actor.up_to_date = False
-        if self._helper and self._converter is None:
-            self._helper.publish(self.game, update)
-
     def _receive(self, actor: _ActorHandle) -> Iterator[SelfPlayBatch]:
         while actor.rounds and actor.rounds[0][0].done():
-            batch = (future := actor.rounds.popleft()[0]).result()
-            if future is self._conversion:
-                self._converter = self._conversion = None
-                others = [each for each in self._actors if each is not actor]
-                self._send(self._update._replace(models=batch.models), others)
+            batch = actor.rounds.popleft()[0].result()
             actor.answered, actor.failures = True, 0 if batch.records else actor.failures
             yield batch
         # This also bounds staleness: a round starts with the newest weights, and fails once they are this old.
-        timeout = self._update.config.selfplay.timeout
-        if actor.rounds and time.monotonic() > actor.rounds[0][1] + timeout:
-            raise TimeoutError(f"it gave no answer within selfplay.timeout, {timeout:g} seconds")
+        if actor.rounds and time.monotonic() > actor.rounds[0][1] + self._timeout:
+            raise TimeoutError(f"it gave no answer within selfplay.timeout, {self._timeout:g} seconds")
 
     def _request_rounds(self, actor: _ActorHandle) -> None:
         while len(actor.rounds) < _ROUNDS_AHEAD:
             update = None if actor.up_to_date else self._shared
             actor.up_to_date = True
             future = actor.submit(_play, self.game, actor.seed, update, round_seconds(len(self._actors)))
-            if actor is self._converter and update is not None:
-                self._conversion = future
             actor.rounds.append((future, time.monotonic()))
 
     def _replace(self, index: int, error: Exception) -> None:
@@ -223,6 +207,3 @@ class ActorPool:
         _log.warning(f"Actor {index + 1} is lost ({cause}), and is replaced.")
         actor.process.close()
         self._actors[index] = _ActorHandle(self._hosts, next(self._seeds), failures)
-        if actor is self._converter:
-            self._converter = self._conversion = None
-            self._send(self._update, self._actors)

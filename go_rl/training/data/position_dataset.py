@@ -15,7 +15,7 @@ from go_rl.nets.backends.hardware import keep_freed_memory
 from go_rl.nets.encoders import NEWEST_ENCODER, load_encoder
 from go_rl.nets.losses import Targets
 from go_rl.records.record import Record
-from go_rl.training.data import batches as loader
+from go_rl.training.data.batches import augment
 from go_rl.training.data.dataset import Dataset
 
 
@@ -53,7 +53,7 @@ class PositionDataset(torch.utils.data.Dataset[dict[str, Tensor]]):
             raise IndexError(f"the dataset has {len(self)} positions")
         samples = self._dataset.samples(wanted % len(self))
         if self._augment:
-            samples = loader.augment(samples, self._game, first=int(torch.randint(len(self._game.symmetries), ())))
+            samples = augment(samples, self._game, first=int(torch.randint(len(self._game.symmetries), ())))
         return _Items(Targets(*map(torch.from_numpy, samples)).for_users())
 
 

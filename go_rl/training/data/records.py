@@ -7,15 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from go_rl.games import Game, Go, require_go
+from go_rl.common.files import PACKAGED
+from go_rl.games import Game, Go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
 from go_rl.records.record import Record
+from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.parallel import distributed
-from go_rl.training.setup.plan import Plan
 
+PACKAGED_GAMES = PACKAGED / "data" / "selfplay9.tar.xz"
 _LOWEST_EVEN_KOMI = 4  # Even games have had 4.5 or more since komi came into use.
+
+Datasets = dict[int, Dataset]  # by board size
 
 
 class TrainingRecords:
@@ -34,15 +38,17 @@ class TrainingRecords:
             return initial
         return (initial or Go()).resized(self._collection.commonest_size)
 
-    def datasets(self, plan: Plan, encoder: Encoder) -> tuple[dict[int, Dataset], dict[int, Dataset]]:
-        """For training, and for validation, by board size: the game's own, and each mixed one that has records."""
-        game, collection = require_go(plan.game, "records are games of Go"), self._collection
-        rows = collection.choose(game.size, plan.config.data, also=plan.config.listed_sizes())
+    def datasets(self, game: Game, config: Config, encoder: Encoder) -> tuple[Datasets, Datasets]:
+        """For training, and for validation: of the game's own size, and of each mixed one that has records."""
+        if not self.paths:
+            return {}, {}
+        collection = self._collection
+        rows = collection.choose(game.size, config.data, also=config.listed_sizes())
         sizes, training, validation = collection.table.games["size"][rows], {}, {}
         for size in np.unique(sizes).tolist():
-            kept, held_out = collection.split(rows[sizes == size], plan.config.validation_share)
-            board, records, shifted = game.resized(size), collection.table.records, plan.config.shifted_komi_share
-            learned = records(kept) if plan.config.low_komi_results else map(_without_low_komi_result, records(kept))
+            kept, held_out = collection.split(rows[sizes == size], config.validation_share)
+            board, records, shifted = game.resized(size), collection.table.records, config.shifted_komi_share
+            learned = records(kept) if config.low_komi_results else map(_without_low_komi_result, records(kept))
             training[size] = Dataset(board, encoder, learned, endings=True, shifted_komi_share=shifted)
             validation[size] = Dataset(board, encoder, records(held_out))
         distributed.require_same(sum(map(len, training.values())), "--data must hold the same games on every machine")

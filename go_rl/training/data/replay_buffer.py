@@ -68,10 +68,10 @@ class ReplayWindow:
 class ReplayBuffer:
     """Its capacity grows with the run, as in KataGo (Wu, 2019): early games are soon outdated, and later ones last."""
 
-    def __init__(self, game: Game, encoder: Encoder, config: SelfPlayConfig) -> None:
-        self._game, self._encoder, self._config = game, encoder, config
+    def __init__(self, game: Game, encoder: Encoder) -> None:
+        self._game, self._encoder = game, encoder
         self._windows: dict[int, ReplayWindow] = {}  # by board size
-        self.samples_used = 0  # The training loop counts them.
+        self.samples_used = 0  # `Batches` counts them.
 
     def __len__(self) -> int:
         return sum(map(len, self._windows.values()))
@@ -88,11 +88,10 @@ class ReplayBuffer:
     def largest_size(self) -> int:
         return max(self._windows, default=0)
 
-    def add(self, records: Sequence[Record], mixed_shares: Mapping[int, float] = {}) -> None:
+    def add(self, records: Sequence[Record], config: SelfPlayConfig, mixed_shares: Mapping[int, float] = {}) -> None:
         """Each mixed-in size keeps its share of the room. Of the other boards, the smaller are older, and go first."""
         for size in {record.size for record in records}:
             self._window(size).add([record for record in records if record.size == size])
-        config = self._config
         capacity = config.window_minimum + int(config.window_share * self.positions_added)
         room = capacity = min(capacity, config.window_maximum)
         for size in sorted(self._windows, key=lambda size: (size in mixed_shares, size), reverse=True):
@@ -111,11 +110,13 @@ class ReplayBuffer:
         window = windows[rng.choice(len(windows), p=batches / batches.sum())]
         return window, rng.integers(len(window), size=count)
 
-    def state_dict(self) -> dict[int, Any]:
-        return {size: window.state_dict() for size, window in self._windows.items()}
+    def state_dict(self) -> dict[str, Any]:
+        windows = {size: window.state_dict() for size, window in self._windows.items()}
+        return {"windows": windows, "samples_used": self.samples_used}
 
-    def load_state_dict(self, state: dict[int, Any]) -> None:
-        for size, saved in state.items():
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.samples_used = state["samples_used"]
+        for size, saved in state["windows"].items():
             self._window(size).load_state_dict(saved)
 
     def _window(self, size: int) -> ReplayWindow:

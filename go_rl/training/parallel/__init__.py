@@ -1,1 +1,1 @@
-"""Private: the gradient step on several ranks, and as a CUDA graph. A first reading may skip it."""
+"""Private: the gradient step on several threads or ranks, and as a CUDA graph. A first reading may skip it."""

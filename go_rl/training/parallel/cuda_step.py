@@ -16,6 +16,27 @@ from go_rl.training.data.game_store import Samples
 _PLAIN_CALLS = 2  # Optimisers, libraries and the compiler set themselves up in these, which cannot be recorded.
 
 
+class CudaGraphs:
+    """`descend(targets, rate)` for batches of any board size, each size from a graph of its own."""
+
+    def __init__(self, descend: Callable[[Targets, Tensor], dict[str, Tensor]], device: torch.device) -> None:
+        self._descend, self._device = descend, device
+        self._rate = torch.zeros((), device=device)  # The graphs read it here.
+        self._graphs: dict[tuple[int, ...], CudaGraphStep] = {}  # by the shape of the planes
+
+    def __call__(self, samples: Samples, rate: float) -> dict[str, Tensor]:
+        self._rate.fill_(rate)
+        if (shape := samples.planes.shape) not in self._graphs:
+            # Each graph keeps its own memory. Those of smaller boards are recorded again only if they are still used.
+            self._graphs = {other: graph for other, graph in self._graphs.items() if other > shape}
+            self._graphs[shape] = CudaGraphStep(lambda each: self._descend(each, self._rate), samples, self._device)
+        return self._graphs[shape](samples)
+
+    def clear(self) -> None:
+        """Call it whenever `descend` would do something else than was recorded."""
+        self._graphs.clear()
+
+
 class CudaGraphStep:
     """Calls `step`, which returns losses, for batches of one shape. After its first calls, it replays a recording.
 

@@ -35,7 +35,7 @@ def join() -> None:
             logging.getLogger("go_rl").setLevel(logging.WARNING)  # The main process reports progress for all.
 
 
-def _world_size() -> int:
+def world_size() -> int:
     return distributed.get_world_size() if distributed.is_initialized() else 1
 
 
@@ -58,7 +58,7 @@ def main_only(function: Callable[Arguments, Value]) -> Callable[Arguments, Value
 
 def once(function: Callable[..., Value], *arguments: Any) -> Value:
     """The main process calls the function, and every rank gets its result or its InputError."""
-    if _world_size() == 1:
+    if world_size() == 1:
         return function(*arguments)
     outcome: list[Any] = [None]
     if _rank() == 0:
@@ -77,15 +77,15 @@ def once(function: Callable[..., Value], *arguments: Any) -> Value:
 
 def gather(value: Value) -> list[Value]:
     """Every rank's value, in the order of the ranks."""
-    values = [value] * _world_size()
-    if _world_size() > 1:
+    values = [value] * world_size()
+    if world_size() > 1:
         distributed.all_gather_object(values, value)
     return values
 
 
 def largest(*numbers: float) -> list[float]:
     """The largest of each number over the ranks. Unlike `gather`, it is cheap enough for every step."""
-    if _world_size() == 1:
+    if world_size() == 1:
         return list(numbers)
     tensor = torch.tensor(numbers, dtype=torch.float64)
     distributed.all_reduce(tensor, distributed.ReduceOp.MAX)
@@ -101,13 +101,13 @@ def require_same(value: int, advice: str) -> None:
 
 
 def own_cores() -> int:
-    return max(1, core_count() // (int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if _world_size() > 1 else 1))
+    return max(1, core_count() // (int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if world_size() > 1 else 1))
 
 
 def own_device(name: str) -> torch.device:
     """Each rank of a machine takes a GPU of its own."""
     device = find_device(name)
-    if _world_size() > 1 and device.type == "cuda":
+    if world_size() > 1 and device.type == "cuda":
         device = find_device(f"cuda:{os.environ['LOCAL_RANK']}")
         torch.cuda.set_device(device)
     return device
@@ -118,17 +118,17 @@ def own_seed(seed: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def own_part(batch: np.ndarray) -> np.ndarray:
-    return np.split(batch, _world_size())[_rank()]
+    return np.split(batch, world_size())[_rank()]
 
 
 def check_batch_size(batch_size: int) -> None:
     """Each rank's part must hold each symmetry equally often, so that augmentation is the same as on one rank."""
-    if _world_size() > 1 and batch_size % (multiple := SYMMETRIES * _world_size()):
-        raise InputError(f"for {_world_size()} ranks, learner.batch_size must be a multiple of {multiple}")
+    if world_size() > 1 and batch_size % (multiple := SYMMETRIES * world_size()):
+        raise InputError(f"for {world_size()} ranks, learner.batch_size must be a multiple of {multiple}")
 
 
 def describe(device: torch.device) -> str:
-    return f"{device}" + (f" and {_world_size() - 1} more" if _world_size() > 1 else "")
+    return f"{device}" + (f" and {world_size() - 1} more" if world_size() > 1 else "")
 
 
 # The shared gradient
@@ -136,7 +136,7 @@ def describe(device: torch.device) -> str:
 
 def data_parallel(network: nn.Module, all_parameters_used: bool) -> nn.Module:
     """The module through which the ranks together make the update that one rank would make on the whole batch."""
-    if _world_size() == 1:
+    if world_size() == 1:
         return network
     for module in network.modules():
         if type(module) is nn.BatchNorm2d and module.affine and module.track_running_stats and module.momentum:
@@ -149,7 +149,7 @@ class _MeanOverRanks(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, tensor: Tensor) -> Tensor:
-        mean = tensor.contiguous() / _world_size()
+        mean = tensor.contiguous() / world_size()
         distributed.all_reduce(mean)
         return mean
 
@@ -168,7 +168,7 @@ class _JointBatchNorm(nn.BatchNorm2d):
         variance, mean = (each.double() for each in torch.var_mean(features.float(), dim=(0, 2, 3), correction=0))
         mean, square = _MeanOverRanks.apply(torch.stack([mean, variance + mean**2]))
         mean, variance = mean.float(), (square - mean**2).float()
-        values = _world_size() * features[:, 0].numel()
+        values = world_size() * features[:, 0].numel()
         self.running_mean.lerp_(mean.detach(), self.momentum)
         self.running_var.lerp_(variance.detach() * values / (values - 1), self.momentum)
         scale = self.weight * (variance + self.eps).rsqrt()

@@ -1,19 +1,23 @@
 """How well a network predicts the moves and winners of recorded games."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from go_rl.common.processes import thread_count
 from go_rl.games import require_go
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.hardware import find_device
-from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
 from go_rl.nets.network import Network
-from go_rl.nets.winograd import winograd_if_faster
 from go_rl.records.collection import Collection
+from go_rl.search.evaluator import Evaluator
 from go_rl.training.data.dataset import Dataset
+
+_BATCH = 128
 
 
 class Accuracy(NamedTuple):
@@ -34,6 +38,15 @@ class Predictions(NamedTuple):
     right: np.ndarray  # bool [N]: whether the likeliest legal move was played
     values: np.ndarray  # float32 [N]: the network's
     results: np.ndarray  # float32 [N]: the game's; NaN where it is unknown, or if the network has no value
+
+    def accuracy(self) -> Accuracy:
+        won, known = np.abs(self.results) == 1, ~np.isnan(self.results)
+        return Accuracy(
+            len(self.right),
+            float(np.mean(self.right)),
+            float(np.mean(np.sign(self.values[won]) == self.results[won])) if won.any() else None,
+            float(np.mean((self.values[known] - self.results[known]) ** 2)) if known.any() else None,
+        )
 
     def accuracy_by_move(self, width: int = 5) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each run of `width` moves: the mean move number, and the shares of moves and of winners predicted."""
@@ -57,38 +70,36 @@ def _means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
         return np.bincount(members, np.where(known, values, 0)) / np.bincount(members, known)
 
 
-def predict(network: Network, dataset: Dataset, indices: np.ndarray, progress_bar: bool = False) -> Predictions:
-    evaluator, batches = TorchEvaluator(network), []
-    for first in tqdm(
-        range(0, len(indices), 128), desc="evaluating", leave=False, disable=None if progress_bar else True
-    ):
-        samples = dataset.samples(indices[first : first + 128])
-        with winograd_if_faster(network):
-            logits, values, _ = evaluator(samples.planes)
+def predict(
+    network: Network, evaluator: Evaluator, dataset: Dataset, indices: np.ndarray, threads: int = 1
+) -> Predictions:
+    """At int [N] positions of the dataset, by an evaluator of the network. It shows its progress if it takes long."""
+
+    def predict_batch(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        samples = dataset.samples(indices[first : first + _BATCH])
+        logits, values, _ = evaluator(samples.planes)
         right = np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)
-        results = samples.values if "value" in network.heads else np.full(len(values), np.nan)
-        batches.append((right, values.copy(), results))
+        return right, values.copy(), samples.values if "value" in network.heads else np.full(len(values), np.nan)
+
+    firsts = range(0, len(indices), _BATCH)
+    with ThreadPoolExecutor(threads) as pool:
+        results = (pool.map if threads > 1 else map)(predict_batch, firsts)
+        batches = list(tqdm(results, "evaluating", len(firsts), leave=False, disable=None, delay=5))
     return Predictions(dataset.locate(indices)[1], *map(np.concatenate, zip(*batches, strict=True)))
 
 
-def measure(network: Network, dataset: Dataset, indices: np.ndarray, progress_bar: bool = False) -> Accuracy:
-    _, right, guess, result = predict(network, dataset, indices, progress_bar)
-    won, known = np.abs(result) == 1, ~np.isnan(result)
-    return Accuracy(
-        len(indices),
-        float(np.mean(right)),
-        float(np.mean(np.sign(guess[won]) == result[won])) if won.any() else None,
-        float(np.mean((guess[known] - result[known]) ** 2)) if known.any() else None,
-    )
+def predict_all(network: Network, dataset: Dataset, device: str = "cpu", precision: str = "float32") -> Predictions:
+    evaluator = make_evaluator(network, find_device(device), precision, threads=2, batch_size=_BATCH)
+    return predict(network, evaluator, dataset, np.arange(len(dataset)), thread_count())
 
 
 def evaluate(
-    checkpoint: Path, data: list[Path], trust: bool = False, device: str = "auto", size: int | None = None
+    checkpoint: Path, data: list[Path], trust: bool, device: str, precision: str, size: int | None
 ) -> Accuracy:
-    """Over every position of the usable games of one board size, by default the network's own, in float32."""
+    """Over every position of the usable games of one board size, by default the network's own."""
     network = load_checkpoint(checkpoint, trust=trust)
     game = require_go(network.game, f"records are games of Go, so {checkpoint} must be for Go")
-    network = fit_to_game(network, game.resized(size or game.size), checkpoint).copy(find_device(device))
+    network = fit_to_game(network, game.resized(size or game.size), checkpoint)
     collection = Collection(data)
     dataset = Dataset(network.game, network.encoder, collection.table.records(collection.choose(network.game.size)))
-    return measure(network, dataset, np.arange(len(dataset)), progress_bar=True)
+    return predict_all(network, dataset, device, precision).accuracy()

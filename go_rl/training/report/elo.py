@@ -12,8 +12,7 @@ from go_rl.arena.network_match import play_networks
 from go_rl.arena.statistics import elo_difference
 from go_rl.common.files import PACKAGED
 from go_rl.games import Game, Go
-from go_rl.nets.backends.evaluators import fast_evaluators
-from go_rl.nets.backends.torch_backend import TorchEvaluator
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.nets.encoders import load_encoder
 from go_rl.nets.network import Network
@@ -23,7 +22,7 @@ from go_rl.search.evaluator import Evaluation
 ANCHOR = PACKAGED / "checkpoints" / "elo-anchor.pt"
 _ANCHOR_ENCODER = "planes-v1"
 # Each opponent is the anchor's policy with a share of its moves made at random. These are the Elo ratings of those
-# shares on 9x9, measured by scripts/rate_opponents.py.
+# shares on 9x9, from 400 games of `play_networks` between each two neighbours.
 OPPONENTS = {1.0: 0, 0.75: 400, 0.5: 800, 0.35: 1040, 0.2: 1310, 0.1: 1560, 0.0: 1900}
 _MOST_TIME_SHARE = 0.05  # of a run, for the ratings during it
 
@@ -64,19 +63,18 @@ class EloRater:
         return LoadedNetwork(evaluate, load_encoder(_ANCHOR_ENCODER, self._game))
 
     def load(self, network: Network) -> LoadedNetwork:
-        """It plays too few moves for a faster back end to pay. The network must be in evaluation mode."""
-        return LoadedNetwork(TorchEvaluator(network), network.encoder)
+        """Both sides play in float32, so that a rating does not depend on how well a network bears rounding."""
+        return LoadedNetwork(make_evaluator(network, self._device, "float32"), network.encoder)
 
     def state_dict(self) -> dict[str, Any]:
         return {"elo": self._elo, "seconds": self._seconds}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._elo, self._seconds = state["elo"], state.get("seconds", 0.0)
+        self._elo, self._seconds = state["elo"], state["seconds"]
 
     def _nearest_opponent(self) -> float:
         return min(self._shares, key=lambda share: abs(OPPONENTS[share] - self._elo))
 
     @cached_property
     def _anchor(self) -> LoadedNetwork:
-        anchor = load_checkpoint(ANCHOR).adapted(self._game)  # It is convolutional, so it plays on any board.
-        return LoadedNetwork(fast_evaluators(anchor, self._device, 1, self._games)[0], anchor.encoder)
+        return self.load(load_checkpoint(ANCHOR).adapted(self._game))  # It is convolutional, so it plays on any board.

@@ -9,16 +9,14 @@ from typing import Any
 
 from go_rl.common.files import discard, locked_folder, write_atomically
 from go_rl.games import Game
-from go_rl.nets.checkpoint import FIRST_PARTS, load_file, save_checkpoint, save_file
+from go_rl.nets.checkpoint import load_file, save_checkpoint, save_file
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 from go_rl.training.parallel import distributed
+from go_rl.training.setup.migrate import VERSION, migrate
 
-VERSION = 2
 MOST_SNAPSHOTS = 20
-# The names under which state.pt keeps the Elo rater with its timer, and the archive of games.
-ELO_KEY, ARCHIVE_KEY = "showcase", "journal"
 
 
 class RunFolder:
@@ -27,17 +25,7 @@ class RunFolder:
 
     def load_state(self) -> dict[str, Any]:
         """In the newest format. It is empty for a new run."""
-        state = distributed.once(lambda: load_file(self._state, "run", VERSION) if self._state.exists() else {})
-        if state.get("version") == 1:
-            state["config"] |= {f"network.{key}": name for key, name in FIRST_PARTS.items()}
-            state = {"last_times": {}, "showcase": {"elo": 0.0}} | state  # The earliest runs lack these.
-        if state and "free" not in state:  # Earlier runs do not grow.
-            state |= {
-                "free": [],
-                "growth": {"samples": 0, "spare": 1.0},
-                "samples_used": state["learner"]["samples_seen"],
-            }
-        return state
+        return distributed.once(lambda: migrate(load_file(self._state, "run", VERSION)) if self._state.exists() else {})
 
     def has_network(self) -> bool:
         return distributed.once(self.latest.exists)
@@ -47,8 +35,13 @@ class RunFolder:
         """The run can be resumed after a kill at any point: state.pt exists first, and is never ahead of latest.pt."""
         if not self._state.exists():
             save_file(self._state, "run", VERSION, state)
-        save_checkpoint(network, self.latest, steps=state["learner"]["steps"], minutes=state["seconds"] / 60)
+        schedule = state["schedule"]
+        save_checkpoint(network, self.latest, steps=schedule["steps"], minutes=schedule["seconds"] / 60)
         save_file(self._state, "run", VERSION, state)
+
+    @distributed.main_only
+    def save_recipe(self, toml: str) -> None:
+        write_atomically(self.path / "config.toml", toml.encode(errors="replace"))
 
     @distributed.main_only
     def save_snapshot(self, network: Network, steps: int, seconds: float) -> None:

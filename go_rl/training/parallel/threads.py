@@ -1,4 +1,7 @@
-"""Choosing how many threads torch trains with. When other programs are busy, fewer are faster."""
+"""Choosing how many threads torch trains with. When other programs are busy, fewer are faster.
+
+The number changes only the order in which sums are rounded.
+"""
 
 import contextlib
 import math

@@ -1,0 +1,109 @@
+"""Inference on a CUDA GPU: our own architecture in float16, with fused blocks, replayed as a graph."""
+
+import gc
+import queue
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from go_rl.nets.network import InferenceView, Network
+from go_rl.nets.resnet import Block
+from go_rl.search.evaluator import Evaluation
+
+_GEOMETRY = (1, 1), (1, 1), (1, 1), 1  # the stride, padding, dilation and groups of a 3x3 convolution
+
+
+class CudaEvaluator:
+    """Up to `threads` threads may call it at once."""
+
+    backend = "CUDA graphs (float16)"
+
+    def __init__(self, network: Network, device: torch.device, threads: int, batch_size: int) -> None:
+        self.config, self._half = network.config, half_precision(network, device)
+        self._idle: queue.SimpleQueue[_Graph] = queue.SimpleQueue()
+        for _ in range(threads):
+            self._idle.put(_Graph(self._half, batch_size))
+
+    def __call__(self, planes: np.ndarray) -> Evaluation:
+        graph = self._idle.get()
+        try:
+            return graph(planes)
+        finally:
+            self._idle.put(graph)
+
+    def load(self, network: Network) -> None:
+        """Take on the weights of a network of the same shape, while no thread is evaluating."""
+        self._half.module.load_state_dict(half_precision(network, self._half.device).module.state_dict())
+        torch.cuda.synchronize(self._half.device)  # The graphs' streams do not wait for this one.
+
+
+def _folded(layer: nn.Sequential) -> tuple[Tensor, Tensor]:
+    """The weight and bias of one convolution that equals this convolution and its normalisation."""
+    fused = nn.utils.fuse_conv_bn_eval(*layer)
+    return fused.weight.detach().contiguous(memory_format=torch.channels_last), fused.bias.detach()
+
+
+class FusedBlock(nn.Module):
+    """Passes over memory take as long as the convolutions, so cuDNN does each convolution, sum and ReLU at once."""
+
+    def __init__(self, block: Block) -> None:
+        super().__init__()
+        self.first, self.second = nn.ParameterList(_folded(block.first)), nn.ParameterList(_folded(block.second))
+        self.broadcast = block.broadcast
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight, bias = self.first
+        inner = torch.cudnn_convolution_relu(features, weight, bias, *_GEOMETRY)
+        if self.broadcast is not None:
+            features = features + self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1))
+        weight, bias = self.second
+        return torch.cudnn_convolution_add_relu(inner, weight, features, 1, bias, *_GEOMETRY)
+
+
+def half_precision(network: Network, device: torch.device) -> Network:
+    """A copy with fused blocks. Loading another such copy's weights updates its graphs."""
+    half = network.copy()
+    trunk = half.module.eval().get_submodule("trunk")
+    for name, layer in trunk.named_children():
+        if isinstance(layer, Block) and device.type == "cuda" and torch.version.cuda:  # AMD's GPUs lack cuDNN.
+            trunk.add_module(name, FusedBlock(layer))
+    half.module.to(device, torch.float16)
+    return half
+
+
+class _Graph:
+    """One thread's access to a shared network: its own stream, and a CUDA graph of the whole forward pass.
+
+    The graph evaluates `capacity` positions, however few it is given, and is replayed as often as a batch needs.
+    Other threads run while this one waits for the GPU.
+    """
+
+    def __init__(self, network: Network, capacity: int) -> None:
+        self._device, empty = network.device, network.game.batch(capacity)
+        # The graph holds only the addresses of the weights, so the view must be kept alive.
+        self._view = InferenceView(network, ("evaluation",), torch.float16)
+        self._planes = torch.from_numpy(network.encoder.encode(empty, empty.legal_mask())).to(self._device)
+        self._stream, self._graph = torch.cuda.Stream(self._device), torch.cuda.CUDAGraph()
+        self._finished = torch.cuda.Event(blocking=True)  # Waiting on it leaves the core free.
+
+        gc.collect()  # Freeing an old graph while this one is being recorded would invalidate the recording.
+        torch.cuda.synchronize(self._device)
+        with torch.no_grad(), torch.cuda.stream(self._stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            self._view(self._planes)  # Libraries set themselves up at the first call, which cannot be recorded.
+            with torch.cuda.graph(self._graph, stream=self._stream):
+                (self._results,) = self._view(self._planes)
+
+    def __call__(self, planes: np.ndarray) -> Evaluation:
+        """It waits only once, since after each wait it must queue behind the GPU's other processes again."""
+        with torch.cuda.stream(self._stream):
+            parts = torch.from_numpy(planes).pin_memory().to(self._device, non_blocking=True).split(len(self._planes))
+            results = torch.cat([self._replay(part) for part in parts]).to("cpu", non_blocking=True)
+            self._finished.record(self._stream)
+        self._finished.synchronize()
+        return Evaluation.unpack(results.numpy())
+
+    def _replay(self, planes: torch.Tensor) -> torch.Tensor:
+        self._planes[: len(planes)] = planes
+        self._graph.replay()
+        return self._results[: len(planes)].clone()
