@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from go_rl.common.logs import show_messages
 
 if TYPE_CHECKING:
-    from go_rl.agents import load_agent as load_agent
     from go_rl.agents.learn import learn as learn
+    from go_rl.agents.spec import load_agent as load_agent
     from go_rl.api import load_checkpoint as load_checkpoint
     from go_rl.api import load_run as load_run
     from go_rl.api import read_records as read_records
@@ -26,7 +26,7 @@ _MODULES = {
     "PositionDataset": "training.data.position_dataset",
     "env": "frontends.environment",
     "learn": "agents.learn",
-    "load_agent": "agents",
+    "load_agent": "agents.spec",
     "load_checkpoint": "api",
     "load_game": "games",
     "load_run": "api",

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from go_rl.agents.courtesy import CourteousAgent
+from go_rl.agents.base import NetworkFile
+from go_rl.agents.courtesy import CourteousAnalyser
 from go_rl.agents.networks import SHIPPED, load_network, shipped_network
 from go_rl.agents.neural import PuctAgent
 from go_rl.common.errors import InputError
@@ -30,7 +31,7 @@ from go_rl.training.setup.request import make_request
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Checkpoint(NetworkFile):
     path: Path
     game: Game
     steps: int  # of its run, when it was saved
@@ -46,7 +47,7 @@ class Checkpoint:
         """The network's analysis of an unfinished state, after a search of so many visits."""
         game = state.game.for_search()
         agent: Any = PuctAgent(game, load_network(str(self.path), game, self._trust), visits, np.random.default_rng(0))
-        *_, analysis = (agent if game == state.game else CourteousAgent(agent)).analyse(state, visits=visits)
+        *_, analysis = (agent if game == state.game else CourteousAnalyser(agent)).analyse(state, visits=visits)
         return analysis
 
     def predict(self, records: Sequence[Record]) -> accuracy.Predictions:

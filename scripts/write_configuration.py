@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 import torch
 
-from go_rl.agents import AGENTS
+from go_rl.agents.spec import AGENTS
 from go_rl.common.files import PACKAGED
 from go_rl.common.settings import allowed_range
 from go_rl.games import GAMES, Go

@@ -151,9 +151,9 @@ def test_a_player_keeps_the_network_that_the_event_started_with(tmp_path, isolat
     expected, (entrant,) = line(load_agent(name, game, 0).get_move), read_entrants([name])
     save_network(path, seed=1)
     assert line(load_agent(name, game, 0).get_move) != expected
-    player = (
-        IsolatedPlayer(entrant, game, ProcessOptions(60, 2)) if isolated else LocalPlayer(name, game, entrant.contents)
-    )
+    player = LocalPlayer(entrant.spec, game, entrant.contents)
+    if isolated:
+        player = IsolatedPlayer(entrant, game, ProcessOptions(60, 2))
     try:
         player.begin(0, None)
         assert line(lambda state: player.move(state, None)[0]) == expected

@@ -11,13 +11,13 @@ import re
 
 import pytest
 
-from go_rl import load_agent, load_game
-from go_rl.agents import AGENTS, engine, human
+from go_rl import load_game
+from go_rl.agents.spec import AGENTS, parse_agent
 from go_rl.arena.entrants import read_entrants
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED
 from go_rl.common.settings import as_table, override, parse_assignments, split_assignments
-from go_rl.frontends.gtp import GtpServer
+from go_rl.frontends.gtp.commands import GtpServer
 from go_rl.games import Go, Move
 from go_rl.records.collection import Collection
 from go_rl.records.sgf import read_sgf, write_record
@@ -142,8 +142,8 @@ def test_sgf_for_training(tmp_path):
 
 def test_gtp():
     def parse(text):
-        output = io.StringIO()
-        GtpServer("puct:checkpoint=five.pt,visits=2", load_game("go:size=5")).serve(text.split("\n"), output)
+        output, spec = io.StringIO(), parse_agent("puct:checkpoint=five.pt,visits=2")
+        GtpServer(spec, load_game("go:size=5")).serve(text.split("\n"), output)
         replies = output.getvalue().split("\n\n")
         assert replies.pop() == "" and all(re.match(r"[=?]\d*( |\n|$)", reply) for reply in replies)
         assert not re.search(r"\w+Error\b", output.getvalue())  # An agent's crash is a reply too.
@@ -154,12 +154,12 @@ def test_gtp():
 
 
 def test_agent_names():
-    game, runs_here = load_game("go:size=5"), AGENTS.keys() - engine.NAMES.keys() - human.NAMES.keys()
+    game, runs_here = load_game("go:size=5"), AGENTS.keys() - {"gnugo", "human"}
 
     def parse(text):
         for entrant in read_entrants([text]):
-            if entrant.agent.partition(":")[0] in runs_here:
-                game.initial_state().play(load_agent(entrant.agent, game, 0).get_move(game.initial_state(), 0.01))
+            if entrant.spec.kind in runs_here:
+                game.initial_state().play(entrant.spec.load(game, 0).get_move(game.initial_state(), 0.01))
 
     check(parse, NAMES)
 

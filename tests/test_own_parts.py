@@ -17,7 +17,8 @@ from run_helpers import ON_CPU, curves, same_weights, state_of
 from web_helpers import web_app
 
 import go_rl as package
-from go_rl.frontends.gtp import GtpServer
+from go_rl.agents.spec import parse_agent
+from go_rl.frontends.gtp.commands import GtpServer
 from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.network import Network, NetworkConfig
 
@@ -80,7 +81,8 @@ def test_every_agent_plays_it_but_only_with_trust(trained, name):
 
 def test_gtp_and_the_browser_analyse_and_play_with_it(trained):
     name, replies = f"best:checkpoint={trained.path},trust=true,seconds=0.05", io.StringIO()
-    GtpServer(name, GAME).serve(["kata-genmove_analyze b ownership true", "final_status_list dead"], replies)
+    server = GtpServer(parse_agent(name), GAME)
+    server.serve(["kata-genmove_analyze b ownership true", "final_status_list dead"], replies)
     assert re.fullmatch(r"=\n(info .* ownership .*\n)+play [A-E][1-5]\n\n= .*\n\n", replies.getvalue())
     with web_app([name], "go:size=5", seconds=0.05) as app:
         client = app.test_client()

@@ -11,10 +11,11 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from helpers import ROOT
 
-from go_rl import agents, learn, load_agent, load_game
+from go_rl import learn, load_agent, load_game
+from go_rl.agents import engine
+from go_rl.agents.spec import parse_agent
 from go_rl.classic import learner_file
 from go_rl.common import files
-from go_rl.common.settings import parse_name
 from go_rl.training.setup.recipes import read_recipe
 
 NETWORK = r"C:\Users\new user\run\best.pt"
@@ -76,13 +77,13 @@ def test_a_config_takes_windows_paths_and_keeps_tomls_escapes(tmp_path, written,
 
 
 def test_agents_names_take_windows_paths(monkeypatch):
-    options = parse_name(f"puct:checkpoint={NETWORK},visits=7", "agent", agents.AGENTS)
+    options = parse_agent(f"puct:checkpoint={NETWORK},visits=7").options
     assert (options.checkpoint, options.visits) == (NETWORK, 7)
     if os.name != "nt":
-        monkeypatch.setattr(agents, "_ESCAPE", "")
+        monkeypatch.setattr(engine, "_ESCAPE", "")
     command = rf'C:\go\katago.exe gtp -model "{NETWORK}" -config \\server\go\#1.cfg'
     expected = [r"C:\go\katago.exe", "gtp", "-model", NETWORK, "-config", r"\\server\go\#1.cfg"]
-    assert agents._split_command(command) == expected
+    assert engine.split_command(command) == expected
 
 
 def test_only_a_developers_tasks_install_the_development_tools(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from helpers import play
 from waitress import wasyncore
 
 from go_rl import load_game
+from go_rl.agents.spec import parse_agent
 from go_rl.frontends.web.agent_pool import AgentPool
 from go_rl.frontends.web.app import create_app, listen
 
@@ -74,7 +75,7 @@ class Tab:
 def web_app(agents, game="go", hosts=(), seconds=TIMEOUT):
     HeldAgent.thinking, HeldAgent.moves_allowed = threading.Semaphore(0), threading.Semaphore(0)
     try:
-        with contextlib.closing(AgentPool(agents, seconds)) as pool:
+        with contextlib.closing(AgentPool([parse_agent(name) for name in agents], seconds)) as pool:
             yield create_app(pool, load_game(game), hosts)
     finally:
         HeldAgent.moves_allowed.release(100)

@@ -4,21 +4,22 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
-from go_rl.agents.base import Agent, AgentOptions, Resignation
+from go_rl.agents.base import Agent, Resignation, contents_of
 from go_rl.agents.book import SHIPPED_BOOK, Book, load_book
 from go_rl.agents.classic import GreedyOptions, RaveOptions
 from go_rl.agents.levels import FULL_STRENGTH, LEVELS, MixedAgent, draw_move
-from go_rl.agents.networks import game_of, load_network, shipped_network
-from go_rl.agents.neural import PolicyOptions, PuctAgent, scaled_visits, warm_up_search
+from go_rl.agents.networks import game_of, shipped_network
+from go_rl.agents.neural import NetworkOptions, PuctAgent, scaled_visits, warmed_up
 from go_rl.agents.time_manager import WIDE_RESERVE, StoppingRule, TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.files import user_path
 from go_rl.common.logs import warn_once
 from go_rl.common.processes import thread_count
-from go_rl.common.settings import inherited, setting
+from go_rl.common.settings import setting
 from go_rl.games import Game, Go, State
 from go_rl.games.go.endgame import may_resign
 from go_rl.search.analysis import Analysis, analysis_of
@@ -32,10 +33,9 @@ _SECONDS_WITHOUT_CLOCK = 2.0
 
 class BestAgent(PuctAgent):
     def __init__(self, game: Game, options: "BestOptions", book: Book | None, rng: np.random.Generator) -> None:
-        network = load_network(options.checkpoint, game, options.trust)
+        network = warmed_up(options.network(game), game, rng)
         # Threads change the batches, so a weaker level keeps to one, and plays alike on any computer.
         threads = options.threads or (min(4, thread_count()) if options.level == FULL_STRENGTH else 1)
-        warm_up_search(game, network, rng)
         time_manager = TimeManager(options.seconds or math.inf, WIDE_RESERVE, options.seconds or _SECONDS_WITHOUT_CLOCK)
         visits = scaled_visits(_MOST_VISITS, game)
         super().__init__(game, network, visits, rng, time_manager, options, threads)
@@ -104,11 +104,9 @@ class WeakenedAgent(BestAgent):
 
 
 @dataclass(frozen=True)
-class BestOptions(PlayingConstants):
+class BestOptions(NetworkOptions, PlayingConstants):
     """`puct` with a book, time management, tree reuse and up to four cores. In other games it plays by RAVE."""
 
-    checkpoint: str = inherited(PolicyOptions, "checkpoint", "")
-    trust: bool = inherited(PolicyOptions, "trust", False)
     book: str = setting("", "An opening book of your own, or `none`; by default the shipped one, on 9x9 at level 10")
     seconds: float = setting(0.0, f"The most time for a move; {_SECONDS_WITHOUT_CLOCK:g} if there is no clock", 0.001)
     threads: int = setting(0, "Threads that search together; by default the cores, up to 4", 1, 64)
@@ -121,6 +119,9 @@ class BestOptions(PlayingConstants):
         if not (game.kind == game_of(self.checkpoint, game).kind if self.checkpoint else shipped_network(game)):
             return self._build_without_network(game, rng)
         return (BestAgent if self.level == FULL_STRENGTH else WeakenedAgent)(game, self, self._load_book(game), rng)
+
+    def read_files(self) -> dict[Path, bytes]:
+        return contents_of(self.checkpoint, self.book)
 
     def _build_without_network(self, game: Game, rng: np.random.Generator) -> Agent:
         strong = RaveOptions(seconds=self.seconds or 1.0).build(game, rng)
@@ -139,6 +140,3 @@ class BestOptions(PlayingConstants):
         if self.book and book.game != game:
             warn_once(f"{self.book} is a book for {book.game}, so best does not use it in {game}.")
         return book
-
-
-NAMES: dict[str, type[AgentOptions]] = {"best": BestOptions}

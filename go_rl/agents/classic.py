@@ -5,13 +5,14 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import cast
 
 import numpy as np
 
-from go_rl.agents.base import Agent, AgentOptions, require_unfinished
-from go_rl.agents.networks import load_network
-from go_rl.agents.time_manager import TimedAgent, TimeManager
+from go_rl.agents.base import Agent, AgentOptions, TimedAgent, Tracer, require_unfinished
+from go_rl.agents.neural import NetworkOptions
+from go_rl.agents.time_manager import TimeManager
 from go_rl.classic.alphabeta import AlphaBeta, Enhancements
 from go_rl.classic.deadline import Deadline, OutOfTime
 from go_rl.classic.flatmc import SAFE_PLAYOUTS, flat_monte_carlo
@@ -20,15 +21,17 @@ from go_rl.classic.lookahead import MAX_DEPTH, Lookahead, Outline, SearchResult,
 from go_rl.classic.minimax import Minimax
 from go_rl.classic.uct import MAX_PLAYOUTS, UctSearch
 from go_rl.common.errors import InputError, unknown
-from go_rl.common.plugins import TRUST_HELP
+from go_rl.common.plugins import is_user_code
 from go_rl.common.settings import inherited, setting
 from go_rl.games import Batch, Game, State
 from go_rl.games.playouts import PlayoutPolicy, play_out
 
 _DEFAULT_PLAYOUTS = 5000
 
+NewSearch = Callable[[Batch, Heuristic, np.random.Generator | None, Deadline], Lookahead]
 
-class RandomAgent:
+
+class RandomAgent(Agent):
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
 
@@ -65,7 +68,7 @@ class SearchAgent(TimedAgent):
         return self.search(state, time_limit).line[0]
 
 
-class LookaheadAgent(SearchAgent):
+class LookaheadAgent(SearchAgent, Tracer):
     """Looks `depth` moves ahead. With a deadline it deepens iteratively, so that it always has a move ready."""
 
     def __init__(self, new_search: Callable[[Batch, Deadline], Lookahead], depth: int, seconds: float) -> None:
@@ -77,12 +80,10 @@ class LookaheadAgent(SearchAgent):
         return search.run(self._depth) if deadline.at == math.inf else search.deepen(self._depth)
 
     def trace(self, state: State) -> Iterator[Step]:
-        """The steps of a search to the full depth. It runs only as far as the caller iterates."""
         require_unfinished(state)
         return self._new_search(state.as_batch(), Deadline()).trace(self._depth)
 
     def outline(self, state: State, seconds: float, detailed: int) -> tuple[Outline, bool]:
-        """A finished search, and whether it has the full depth. If that takes too long, it goes less deep."""
         require_unfinished(state)
         try:
             search = self._new_search(state.as_batch(), Deadline(time.monotonic() + 0.7 * seconds))
@@ -93,7 +94,7 @@ class LookaheadAgent(SearchAgent):
 
 
 @dataclass(frozen=True)
-class RandomOptions:
+class RandomOptions(AgentOptions):
     """Any legal move, passing included, with equal chance."""
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
@@ -101,32 +102,37 @@ class RandomOptions:
 
 
 @dataclass(frozen=True)
-class GreedyOptions:
+class GreedyOptions(NetworkOptions):
     """The move after which the heuristic is best."""
 
     heuristic: str = setting("stones", "`stones`, `area`, `learned` (a network's value) or `python:FILE.py:FUNCTION`")
     checkpoint: str = setting(
         "", "The network for `heuristic=learned`; by default a shipped one, the small one if it can"
     )
-    trust: bool = setting(False, TRUST_HELP)
     shuffle: bool = setting(True, "Choose among equal moves at random. Otherwise moves are tried in order of action")
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
-        heuristic, depth = self._load_heuristic(game), self._plies(game)
+        heuristic, depth, search = self._load_heuristic(game), self._plies(game), self._algorithm()
 
         def new_search(root: Batch, deadline: Deadline) -> Lookahead:
-            return self._new_search(root, heuristic, rng if self.shuffle else None, deadline)
+            return search(root, heuristic, rng if self.shuffle else None, deadline)
 
         # Load the kernels and try the heuristic before any clock runs.
         start = game.batch(1)
         start.payoffs()
         heuristic.values(start)
         Minimax(start, COUNTING_HEURISTICS["stones"], np.random.default_rng(0), Deadline()).run(1)
-        return LookaheadAgent(new_search, depth, getattr(self, "seconds", math.inf))
+        return LookaheadAgent(new_search, depth, self._most_seconds())
+
+    def user_code(self) -> list[str]:
+        return [self.heuristic, *super().user_code()] if self.runs_outside_code() else super().user_code()
+
+    def runs_outside_code(self) -> bool:
+        return callable(self.heuristic) or is_user_code(self.heuristic)
 
     def _load_heuristic(self, game: Game) -> Heuristic:
         if self.heuristic == "learned":
-            network = load_network(self.checkpoint, game, self.trust, small=True)
+            network = self.network(game, small=True)
             if not network.has_value:
                 raise InputError(
                     f"{self.checkpoint} has only a policy, and a heuristic needs a value: try policy or puct"
@@ -134,7 +140,7 @@ class GreedyOptions:
             return learned(network.evaluator, network.encoder, game)
         if self.checkpoint:
             raise InputError("a checkpoint is only used with heuristic=learned")
-        if callable(self.heuristic) or self.heuristic.startswith("python:"):
+        if self.runs_outside_code():
             return user_heuristic(self.heuristic)
         if self.heuristic not in COUNTING_HEURISTICS:
             raise unknown("heuristic", self.heuristic, [*COUNTING_HEURISTICS, "learned", "python:FILE.py:FUNCTION"])
@@ -143,10 +149,11 @@ class GreedyOptions:
     def _plies(self, game: Game) -> int:
         return 1
 
-    def _new_search(
-        self, root: Batch, heuristic: Heuristic, rng: np.random.Generator | None, deadline: Deadline
-    ) -> Lookahead:
-        return AlphaBeta(root, heuristic, rng, deadline, Enhancements())
+    def _algorithm(self) -> NewSearch:
+        return partial(AlphaBeta, enhancements=Enhancements())
+
+    def _most_seconds(self) -> float:
+        return math.inf
 
 
 @dataclass(frozen=True)
@@ -165,10 +172,8 @@ class MinimaxOptions(GreedyOptions):
             raise InputError(f"depth must be from 1 to {MAX_DEPTH}, or end, not {depth!r}")
         return int(depth)
 
-    def _new_search(
-        self, root: Batch, heuristic: Heuristic, rng: np.random.Generator | None, deadline: Deadline
-    ) -> Lookahead:
-        return Minimax(root, heuristic, rng, deadline)
+    def _algorithm(self) -> NewSearch:
+        return Minimax
 
 
 @dataclass(frozen=True)
@@ -179,10 +184,8 @@ class AlphaBetaOptions(MinimaxOptions):
     table: bool = setting(True, "Use a transposition table")
     symmetry: bool = setting(True, "Try only one of the moves that mirror each other")
 
-    def _new_search(
-        self, root: Batch, heuristic: Heuristic, rng: np.random.Generator | None, deadline: Deadline
-    ) -> Lookahead:
-        return AlphaBeta(root, heuristic, rng, deadline, Enhancements(self.ordering, self.table, self.symmetry))
+    def _algorithm(self) -> NewSearch:
+        return partial(AlphaBeta, enhancements=Enhancements(self.ordering, self.table, self.symmetry))
 
 
 @dataclass(frozen=True)
@@ -192,9 +195,12 @@ class DeepeningOptions(AlphaBetaOptions):
     depth: str = setting("end", "The depth at which it stops even with time left")
     seconds: float = setting(1.0, "The most time for a move", 0.001)
 
+    def _most_seconds(self) -> float:
+        return self.seconds
+
 
 @dataclass(frozen=True)
-class UctOptions:
+class UctOptions(AgentOptions):
     """The most visited move of a tree grown by random playouts."""
 
     playouts: int = setting(0, f"Playouts for a move; {_DEFAULT_PLAYOUTS} unless `seconds` is given", 1, MAX_PLAYOUTS)
@@ -208,9 +214,12 @@ class UctOptions:
     style: str = setting("light", "The playout policy in Go", choices=("light", "heavy", "uniform"))
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        return self._build(game, rng, equivalence=0)
+
+    def _build(self, game: Game, rng: np.random.Generator, equivalence: float) -> Agent:
         UctSearch(game, 1, 0, 0, False, "light", rng).search(game.batch(1), Deadline())  # Loads the kernels.
         playouts = self.playouts or (MAX_PLAYOUTS if self.seconds else _DEFAULT_PLAYOUTS)
-        equivalence, policy = getattr(self, "equivalence", 0), cast(PlayoutPolicy, self.style)
+        policy = cast(PlayoutPolicy, self.style)
         search = UctSearch(game, playouts, self.exploration, equivalence, self.expand == "all", policy, rng)
         return SearchAgent(search.search, self.seconds or math.inf)
 
@@ -223,9 +232,12 @@ class RaveOptions(UctOptions):
     style: str = inherited(UctOptions, "style", "heavy")
     equivalence: float = setting(2000.0, "The visits at which a move's own mean and its RAVE mean weigh the same", 1)
 
+    def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        return self._build(game, rng, self.equivalence)
+
 
 @dataclass(frozen=True)
-class FlatMonteCarloOptions:
+class FlatMonteCarloOptions(AgentOptions):
     """Random playouts after each legal move, without a tree."""
 
     playouts: int = setting(SAFE_PLAYOUTS, "Playouts for each legal move. Give far fewer for games larger than 3x3", 1)
@@ -235,15 +247,3 @@ class FlatMonteCarloOptions:
         play_out(game.batch(1), rng)  # These two lines load the kernels before any clock runs.
         FlatMonteCarloAgent(1, self.uniform, rng).get_move(game.initial_state(), time_limit=0)
         return FlatMonteCarloAgent(self.playouts, self.uniform, rng)
-
-
-NAMES: dict[str, type[AgentOptions]] = {
-    "random": RandomOptions,
-    "greedy": GreedyOptions,
-    "minimax": MinimaxOptions,
-    "alphabeta": AlphaBetaOptions,
-    "deepening": DeepeningOptions,
-    "uct": UctOptions,
-    "rave": RaveOptions,
-    "flatmc": FlatMonteCarloOptions,
-}

@@ -4,11 +4,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from go_rl.agents.base import Resignation, require_unfinished
+from go_rl.agents.base import Agent, Analyser, Resignation, Tracer, require_unfinished
+from go_rl.agents.classic import LookaheadAgent, SearchAgent
+from go_rl.agents.time_manager import Clock
+from go_rl.classic.lookahead import Outline, SearchResult, Step
 from go_rl.games import State
 from go_rl.games.go.endgame import cleanup_moves, has_passed, is_hopeless, moves_left
 from go_rl.games.go.game import avoiding, count, state_for_search
@@ -20,21 +23,12 @@ _POINTS_AT_STAKE, _WIN_RATE_AT_STAKE = 5.0, 0.4
 
 
 @dataclass(frozen=True)
-class CourteousAgent:
+class CourteousAgent(Agent):
     """Wraps an agent for Tromp-Taylor rules. It passes in a settled game, and near the end limits the agent's moves."""
 
-    agent: Any
+    agent: Agent
     resigns: bool = False  # in a hopeless game
     cleanup: Literal["never", "winning", "always"] = "never"  # when it captures dead stones before it passes
-
-    def __getattr__(self, name: str) -> Any:
-        """The agent's other methods, such as `analyse`, if it has them. Searches get a state that they can score."""
-        if name == "agent":  # It is missing only while a copy is being made.
-            raise AttributeError(name)
-        method = getattr(self.agent, name)
-        if name in ("search", "trace"):
-            return lambda state, *rest, **named: method(state_for_search(state), *rest, **named)
-        return self._analyse if name == "analyse" else method
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
         started, allowed = time.perf_counter(), self._allowed(state, time_limit)
@@ -43,20 +37,14 @@ class CourteousAgent:
             return state.board.size
         return _within(allowed, self.agent.get_move(_searched(state, allowed), _time_left(time_limit, started)))
 
-    def move_from(self, analysis: Analysis) -> int:
-        """The analysis holds only moves that are allowed."""
-        self._resign_if_hopeless(analysis.state)
-        if hasattr(self.agent, "move_from"):
-            return self.agent.move_from(replace(analysis, state=state_for_search(analysis.state)))
-        return analysis.candidates[0].action
+    def start_game(self, clock: Clock) -> None:
+        self.agent.start_game(clock)
 
-    def _analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
-        started, allowed = time.perf_counter(), self._allowed(state, time_limit)
-        if _only_passes(allowed):
-            yield _analysis_by_count(state)
-            return
-        for analysis in self.agent.analyse(_searched(state, allowed), _time_left(time_limit, started), visits):
-            yield replace(analysis, state=state)
+    def clear_cache(self) -> None:
+        self.agent.clear_cache()
+
+    def close(self) -> None:
+        self.agent.close()
 
     def _allowed(self, state: State, time_limit: float | None) -> np.ndarray | None:
         """bool [A]: the legal moves that it may choose from, at least one. None leaves the choice to the agent."""
@@ -64,14 +52,43 @@ class CourteousAgent:
         batch = state.as_batch()
         if batch.avoided is not None:  # The caller has already said which moves to consider.
             return None
-        has_more = partial(self._has_more, time_limit=time_limit) if hasattr(self.agent, "analyse") else None
-        legal, left = batch.legal_mask()[0], moves_left(state, has_more)
+        legal, left = batch.legal_mask()[0], self._moves_left(state, time_limit)
         # Before the end is near, the wrapped agent captures dead stones anyway.
         is_winning = left is not None and state.score * (1 - 2 * state.to_play) > 0
         cleans_up = self.cleanup == "always" or (self.cleanup == "winning" and is_winning)
         if cleans_up and (captures := cleanup_moves(state)).any():
             return legal & np.append(captures | (not has_passed(state) if left is None else left[:-1]), False)
         return None if left is None else legal & left
+
+    def _moves_left(self, state: State, time_limit: float | None) -> np.ndarray | None:
+        return moves_left(state)
+
+    def _resign_if_hopeless(self, state: State) -> None:
+        """Where it could pass instead, it lets the game be counted."""
+        if self.resigns and is_hopeless(state) and ((left := moves_left(state)) is None or not left[-1]):
+            raise Resignation
+
+
+class CourteousAnalyser(CourteousAgent, Analyser):
+    """It asks the agent whether the game is settled."""
+
+    agent: Analyser
+
+    def move_from(self, analysis: Analysis) -> int:
+        """The analysis holds only moves that are allowed."""
+        self._resign_if_hopeless(analysis.state)
+        return self.agent.move_from(replace(analysis, state=state_for_search(analysis.state)))
+
+    def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
+        started, allowed = time.perf_counter(), self._allowed(state, time_limit)
+        if _only_passes(allowed):
+            yield _analysis_by_count(state)
+            return
+        for analysis in self.agent.analyse(_searched(state, allowed), _time_left(time_limit, started), visits):
+            yield replace(analysis, state=state)
+
+    def _moves_left(self, state: State, time_limit: float | None) -> np.ndarray | None:
+        return moves_left(state, partial(self._has_more, time_limit=time_limit))
 
     def _has_more(self, state: State, time_limit: float | None) -> bool:
         """After the opponent's pass: does a short search expect to win? Otherwise: does it matter who moves next?"""
@@ -87,13 +104,41 @@ class CourteousAgent:
         other = search(searched.game.give_turn(searched, 1 - state.to_play))
         return own.lead + other.lead > _POINTS_AT_STAKE or own.win_rate + other.win_rate - 1 > _WIN_RATE_AT_STAKE
 
-    def _resign_if_hopeless(self, state: State) -> None:
-        """Where it could pass instead, it lets the game be counted."""
-        if self.resigns and is_hopeless(state) and ((left := moves_left(state)) is None or not left[-1]):
-            raise Resignation
+
+class CourteousSearcher(CourteousAgent):
+    """Its searches get a state that they can score."""
+
+    agent: SearchAgent
+
+    def search(self, state: State, time_limit: float | None = None) -> SearchResult:
+        return self.agent.search(state_for_search(state), time_limit)
 
 
-def against_person(agent: Any) -> Any:
+class CourteousTracer(CourteousSearcher, Tracer):
+    agent: LookaheadAgent
+
+    def trace(self, state: State) -> Iterator[Step]:
+        return self.agent.trace(state_for_search(state))
+
+    def outline(self, state: State, seconds: float, detailed: int) -> tuple[Outline, bool]:
+        return self.agent.outline(state_for_search(state), seconds, detailed)
+
+
+def courteous(agent: Agent) -> CourteousAgent:
+    """The agent, in the wrapper that can do all that it can."""
+    match agent:
+        case CourteousAgent():
+            return agent
+        case Analyser():
+            return CourteousAnalyser(agent)
+        case LookaheadAgent():
+            return CourteousTracer(agent)
+        case SearchAgent():
+            return CourteousSearcher(agent)
+    return CourteousAgent(agent)
+
+
+def against_person(agent: Agent) -> Agent:
     """The agent, which now resigns a hopeless game if it is courteous."""
     return replace(agent, resigns=True) if isinstance(agent, CourteousAgent) else agent
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import queue
+import shlex
 import shutil
 import subprocess
 import threading
@@ -15,28 +16,38 @@ from go_rl.agents.base import Agent, AgentOptions, Resignation, require_unfinish
 from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
-from go_rl.games import Game, Move, State, require_go
+from go_rl.games import Game, Go, Move, State, require_go
 from go_rl.games.go.game import handicap_of
 from go_rl.games.go.scoring import JAPANESE
 
 # An engine cannot be interrupted, so we wait this long past a time limit before treating it as hung.
 _GRACE_SECONDS = 60
+_ESCAPE = "" if os.name == "nt" else "\\"  # On Windows, a backslash in a command belongs to a path.
 
 
-def gnugo_command(game: Game, level: int, seed: int) -> list[str]:
+def split_command(command: str) -> list[str]:
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.commenters, words.escape = True, "", _ESCAPE
+    try:
+        program, *arguments = words
+    except ValueError:
+        raise InputError(f"expected a command, with its quotes closed, after gtp:, not {command!r}") from None
+    return [program, *arguments]
+
+
+def gnugo_command(game: Go, level: int, seed: int) -> list[str]:
     """GNU Go under our rules. Under Tromp-Taylor rules it must capture dead stones."""
     program = shutil.which("gnugo", path=os.pathsep.join([*os.get_exec_path(), "/usr/games"]))
     if program is None:
         raise InputError("GNU Go is not installed: try `apt-get install gnugo` or `brew install gnu-go`")
-    rules = ["--japanese-rules" if getattr(game, "rules", "") == JAPANESE else "--chinese-rules"]
+    rules = ["--japanese-rules" if game.rules == JAPANESE else "--chinese-rules"]
     rules += ["--positional-superko"] if game.removes_dead_stones else ["--positional-superko", "--capture-all-dead"]
-    rules += ["--allow-suicide"] if getattr(game, "suicide", False) else []
+    rules += ["--allow-suicide"] if game.suicide else []
     return [program, "--mode", "gtp", *rules, "--level", str(level), "--seed", str(seed)]
 
 
-class GtpAgent:
-    def __init__(self, game: Game, command: list[str]) -> None:
-        require_go(game, "a GTP engine plays Go")
+class GtpAgent(Agent):
+    def __init__(self, game: Go, command: list[str]) -> None:
         try:
             self._process = subprocess.Popen(
                 command,
@@ -95,24 +106,21 @@ class GtpAgent:
 
     def _synchronise(self, state: State) -> list[Move]:
         """Send what the engine needs to reach this state. Returns all the stones and moves that it then has."""
-        game, wanted = state.game, [*state.setup, *state.moves]
-        if (
-            self._engine_game
-            and self._engine_game[0] == game
-            and wanted[: len(self._engine_game[1])] == self._engine_game[1]
-        ):
-            missing = wanted[len(self._engine_game[1]) :]
+        game, wanted = _as_go(state.game), [*state.setup, *state.moves]
+        known_game, known = self._engine_game or (None, [])
+        self._engine_game = None  # until every move has been accepted
+        if known_game == game and wanted[: len(known)] == known:
+            missing = wanted[len(known) :]
         else:
-            missing, self._engine_game = wanted, None
+            missing = wanted
             for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 self._ask(command)
             if game.removes_dead_stones and self._ask("known_command kata-set-rules") == "true":
-                self._ask(f"kata-set-rules {require_go(game, 'a GTP engine plays Go').rules}")
+                self._ask(f"kata-set-rules {game.rules}")
             if _has_handicap_stones(state) and self._ask("known_command set_free_handicap") == "true":
                 # Stones sent as moves would earn White no points under Chinese rules.
                 self._ask(f"set_free_handicap {' '.join(game.vertex(action) for _, action in state.setup)}")
                 missing = list(state.moves)
-        self._engine_game = None  # until every move has been accepted
         for player, action in missing:
             self._ask(f"play {'bw'[player]} {game.vertex(action)}")
         self._engine_game = game, wanted
@@ -153,14 +161,31 @@ def _has_handicap_stones(state: State) -> bool:
     return handicap_of(state) == len(state.setup) > 1 and all(player == 0 for player, _ in state.setup)
 
 
+def _as_go(game: Game) -> Go:
+    return require_go(game, "a GTP engine plays Go")
+
+
+class _EngineOptions(AgentOptions):
+    ends_games_itself = True
+
+    def runs_outside_code(self) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
-class GnuGoOptions:
+class GtpOptions(_EngineOptions):
+    command: list[str]
+
+    def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        return GtpAgent(_as_go(game), self.command)
+
+
+@dataclass(frozen=True)
+class GnuGoOptions(_EngineOptions):
     """GNU Go, which must be installed, under our rules."""
 
     level: int = setting(10, "Its strength", 0, 10)
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
+        game = _as_go(game)
         return GtpAgent(game, gnugo_command(game, self.level, int(rng.integers(1, 2**31))))
-
-
-NAMES: dict[str, type[AgentOptions]] = {"gnugo": GnuGoOptions}

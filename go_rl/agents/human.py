@@ -64,7 +64,7 @@ def show_end(record: Record, game: Game) -> None:
         print(f"{winner} wins {'on' if result.ending == 'time' else 'by'} {result.ending}. {record.comment}".strip())
 
 
-class HumanAgent:
+class HumanAgent(Agent):
     def __init__(self, may_undo: bool = False, has_levels: bool = False) -> None:
         self._may_undo, self._has_levels = may_undo, has_levels
         self._answered: list[State] = []
@@ -144,11 +144,10 @@ class HumanAgent:
 
 
 @dataclass(frozen=True)
-class HumanOptions:
+class HumanOptions(AgentOptions):
     """A person, who types moves in the terminal."""
+
+    ends_games_itself = True
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
         return HumanAgent()
-
-
-NAMES: dict[str, type[AgentOptions]] = {"human": HumanOptions}

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from go_rl.agents import open_agent
 from go_rl.agents.base import Agent, Resignation
+from go_rl.agents.spec import load_agent
 from go_rl.classic import learner_file
 from go_rl.classic.learner_training import train_learner
 from go_rl.classic.pattern_learner import PatternLearner
@@ -46,7 +46,8 @@ def learn(
         learner_file.load(_KINDS[kind], path, game) if path and path.exists() else _KINDS[kind](game or TicTacToe())
     )
     rng = np.random.default_rng([seed, learner.games])  # Continuing from a file plays new games.
-    with open_agent(against, learner.game, int(rng.integers(2**31))) if against else contextlib.nullcontext() as agent:
+    agent = load_agent(against, learner.game, int(rng.integers(2**31))) if against else None
+    with contextlib.closing(agent) if agent else contextlib.nullcontext():
         train_learner(learner, games, partial(_checked_move, agent) if agent else None, path, rng)
     return learner
 

@@ -1,5 +1,6 @@
 """The agents `table` and `patterns`, which play what a simple learner has stored in a file."""
 
+import contextlib
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from go_rl.common.settings import setting
 from go_rl.games import Game, State
 
 
-class LearnerAgent:
+class LearnerAgent(Agent):
     """Plays a learner's best move, and learns no more. It looks at each move once, so it needs no deadline."""
 
     def __init__(self, learner: SimpleLearner, rng: np.random.Generator) -> None:
@@ -29,12 +30,9 @@ class LearnerAgent:
         batch = state.as_batch()
         return int(random_choice(self._learner.greedy_mask(batch, batch.legal_mask()), self._rng)[0])
 
-    def __repr__(self) -> str:
-        return repr(self._learner)
-
 
 @dataclass(frozen=True)
-class TableOptions:
+class TableOptions(AgentOptions):
     """Plays what `go-rl learn table` has learned."""
 
     learner: ClassVar[type[SimpleLearner]] = TableLearner
@@ -49,6 +47,12 @@ class TableOptions:
         agent.get_move(game.initial_state())  # This loads the kernels before any clock runs.
         return agent
 
+    def read_files(self) -> dict[Path, bytes]:
+        path = user_path(self.file).absolute()
+        with contextlib.suppress(InputError):
+            return {path: learner_file.last_save(path)}
+        return {}
+
 
 @dataclass(frozen=True)
 class PatternOptions(TableOptions):
@@ -61,6 +65,3 @@ class PatternOptions(TableOptions):
 def _load(learner: type[SimpleLearner], path: Path, version: object, game: Game) -> SimpleLearner:
     """Cached, since a match builds its agents for every game. `version` makes it read a changed file again."""
     return learner_file.load(learner, path, game)
-
-
-NAMES: dict[str, type[AgentOptions]] = {"table": TableOptions, "patterns": PatternOptions}

@@ -1,10 +1,11 @@
 """The levels of `best`, from a beginner's opponent to full strength. docs/benchmarks.md measures the steps."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from go_rl.agents.base import Agent
 from go_rl.agents.time_manager import Clock
 from go_rl.games import Go, State
 from go_rl.search.analysis import Analysis
@@ -65,11 +66,11 @@ def _is_stray(state: State, action: int) -> bool:
 
 
 @dataclass(frozen=True)
-class MixedAgent:
+class MixedAgent(Agent):
     """For games without a network: the higher the level, the more moves come from the strong agent."""
 
-    weak: Any
-    strong: Any
+    weak: Agent
+    strong: Agent
     level: int
     rng: np.random.Generator
 

@@ -1,17 +1,19 @@
 """The agents `policy` and `puct`, which play a network through the neural search."""
 
+import contextlib
 import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from go_rl.agents.base import AgentOptions, require_unfinished
+from go_rl.agents.base import AgentOptions, Analyser, TimedAgent, contents_of, require_unfinished
 from go_rl.agents.lead import lead_correction
-from go_rl.agents.networks import LoadedNetwork, load_network
-from go_rl.agents.time_manager import TimedAgent, TimeManager
+from go_rl.agents.networks import LoadedNetwork, game_of, load_network, user_code_of
+from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import TRUST_HELP
 from go_rl.common.settings import setting
@@ -30,7 +32,7 @@ _SNAPSHOT_SECONDS = 0.05
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.005, 0.025  # seconds between the pauses of a search
 
 
-class PuctAgent(TimedAgent):
+class PuctAgent(TimedAgent, Analyser):
     """Plays by PUCT search. With 0 visits it plays the move with the highest prior."""
 
     def __init__(
@@ -59,10 +61,9 @@ class PuctAgent(TimedAgent):
         return search.best_move()[0]
 
     def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
-        """Snapshots of the search that `get_move` makes. It runs only while the caller waits for the next one.
+        """It searches only while the caller waits for the next snapshot.
 
         The first holds the network's evaluation alone, and the last comes when the visits or the time are used up.
-        `visits` replaces the agent's own visits and seconds.
         """
         if visits is None:
             steps = self._search_for_move(state, time_limit)
@@ -78,10 +79,6 @@ class PuctAgent(TimedAgent):
             while time.monotonic() < next_snapshot and next(steps, None):
                 pass
             yield correct(analysis_of(search, ownership))
-
-    def move_from(self, analysis: Analysis) -> int:
-        """What `get_move` would do after the search whose last snapshot this is."""
-        return analysis.candidates[0].action
 
     def clear_cache(self) -> None:
         self._evaluator.clear()
@@ -125,28 +122,43 @@ def scaled_visits(visits_on_9x9: int, game: Game) -> int:
     return visits_on_9x9 * 81 // max(81, game.size**2)
 
 
-def warm_up_search(game: Game, network: LoadedNetwork, rng: np.random.Generator) -> None:
+def warmed_up(network: LoadedNetwork, game: Game, rng: np.random.Generator) -> LoadedNetwork:
     """Load every kernel that a search may need, including those for tree reuse and scoring, before any clock runs."""
     agent, start = PuctAgent(game, network, 2, rng), game.initial_state()
     *_, search = agent._search_for_move(start, None)
     SingleTreeSearch(start.play(search.best_move()[0]), 2, rng).reuse(search)
     game.batch(1).scores()
+    return network
 
 
 @dataclass(frozen=True)
-class PolicyOptions:
-    """The move that the network rates highest, without search."""
+class NetworkOptions(AgentOptions):
+    """The options of every agent that may have a network."""
 
     checkpoint: str = setting("", "The network; by default the shipped one for the board, in Go")
     trust: bool = setting(False, TRUST_HELP)
 
-    def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:
-        network = load_network(self.checkpoint, game, self.trust)
-        warm_up_search(game, network, rng)
-        return self._agent(game, network, rng)
+    def network(self, game: Game, small: bool = False) -> LoadedNetwork:
+        return load_network(self.checkpoint, game, self.trust, small)
 
-    def _agent(self, game: Game, network: LoadedNetwork, rng: np.random.Generator) -> PuctAgent:
-        return PuctAgent(game, network, 0, rng)
+    def native_game(self) -> Game:
+        return game_of(self.checkpoint)
+
+    def read_files(self) -> dict[Path, bytes]:
+        return contents_of(self.checkpoint)
+
+    def user_code(self) -> list[str]:
+        with contextlib.suppress(InputError):  # Loading the agent reports it.
+            return user_code_of(self.checkpoint) if self.trust else []  # Without trust, a checkpoint runs no code.
+        return []
+
+
+@dataclass(frozen=True)
+class PolicyOptions(NetworkOptions):
+    """The move that the network rates highest, without search."""
+
+    def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:
+        return PuctAgent(game, warmed_up(self.network(game), game, rng), 0, rng)
 
 
 @dataclass(frozen=True)
@@ -158,9 +170,7 @@ class PuctOptions(PolicyOptions, PlayingConstants):
         0.0, "The most time for a move. With `visits` too, it stops at whichever comes first", 0.001
     )
 
-    def _agent(self, game: Game, network: LoadedNetwork, rng: np.random.Generator) -> PuctAgent:
+    def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:
+        network = warmed_up(self.network(game), game, rng)
         visits = self.visits or (scaled_visits(MOST_VISITS, game) if self.seconds else _DEFAULT_VISITS)
         return PuctAgent(game, network, visits, rng, TimeManager(self.seconds or math.inf), constants=self)
-
-
-NAMES: dict[str, type[AgentOptions]] = {"policy": PolicyOptions, "puct": PuctOptions}

@@ -76,16 +76,6 @@ class TimeManager:
         return time.monotonic() + self.budget(state, time_limit).fixed
 
 
-class TimedAgent:
-    """Base of the agents that can stop searching at a deadline."""
-
-    def __init__(self, time_manager: TimeManager) -> None:
-        self._time = time_manager
-
-    def start_game(self, clock: Clock) -> None:
-        self._time.clock = clock
-
-
 class StoppingRule:
     """Decides when the search for one move may stop. If it is not `adaptive`, that is after `usual` seconds."""
 

@@ -181,7 +181,7 @@ class _RequestHandler:
     """Holds the agent and a copy of the game, in the child process."""
 
     def prepare(self, entrant: Entrant, game: Game) -> None:
-        self._entrant, self._game, self._player = entrant, game, LocalPlayer(entrant.agent, game, entrant.contents)
+        self._entrant, self._game, self._player = entrant, game, LocalPlayer(entrant.spec, game, entrant.contents)
         warm_up(game)
 
     def load(self) -> None:
@@ -189,11 +189,11 @@ class _RequestHandler:
         if (file := self._entrant.file) and file.is_file():
             os.chdir(file.parent)
             sys.path.insert(0, str(file.parent))
-        if self._entrant.is_user_agent:
+        if self._entrant.spec.kind == "python":
             try:
-                load_object(self._entrant.agent)
+                load_object(name := self._entrant.spec.name)
             except InputError as error:
-                raise Forfeit(str(error).replace(self._entrant.agent, "its import"), user_traceback(error)) from None
+                raise Forfeit(str(error).replace(name, "its import"), user_traceback(error)) from None
 
     def begin(self, seed: int, clock: Clock | None) -> None:
         # A user's agent takes no seed, so seed the global generators that it is likely to use.

@@ -5,14 +5,15 @@ import logging
 import math
 import operator
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
-from go_rl.agents import open_agent
-from go_rl.agents.base import Resignation
+from go_rl.agents.base import Agent, Resignation
+from go_rl.agents.engine import GtpAgent
+from go_rl.agents.spec import AgentSpec
 from go_rl.agents.time_manager import Clock
 from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.arena.entrants import one_line, printable
@@ -66,6 +67,7 @@ def play_game(
     clock: Clock | None,
     seeds: Sequence[int] = (0, 0),
     crashes: CrashLog | None = None,
+    before_move: Callable[[State], None] = lambda _: None,
 ) -> Record:
     """Play on from `state`. An illegal move, a timeout, a crash or a hang loses, and the record's comment says why.
 
@@ -77,6 +79,7 @@ def play_game(
         for turn in (0, 1):
             players[turn].begin(seeds[turn], clock)
         while result is None and not state.is_terminal and len(state.moves) < 2 * game.move_cap:
+            before_move(state)
             turn = state.to_play
             action, seconds = players[turn].move(state, clocks[turn].available if clock else None)
             if seconds > clocks[turn].available:
@@ -90,30 +93,33 @@ def play_game(
         result, comment = Result(1 - turn, "forfeit"), f"{names[turn]} forfeits: {one_line(str(error))[:500]}"
         if crashes and isinstance(error, Forfeit):
             crashes.show(names[turn], error)
-    moves = np.array(state.moves, np.int16).reshape(-1, 2)
-    result = result or Result.counted(state.score)
+    return record_of(state, names, result or Result.counted(state.score), comment)
+
+
+def record_of(state: State, names: tuple[str, str], result: Result | None = None, comment: str = "") -> Record:
+    game, moves = state.game, np.array(state.moves, np.int16).reshape(-1, 2)
     return Record(game.size, game.komi, moves, result, state.setup, names, comment, rules=rules_of(game))
 
 
 class LocalPlayer:
-    """Runs its agent in this process. `source` is an agent's name, a class or an object."""
+    """Runs its agent in this process."""
 
-    def __init__(self, source: Any, game: Game, pinned_files: Mapping[Path, bytes] | None = None) -> None:
-        self._source, self._game, self._pinned_files = source, game, pinned_files or {}
-        self._agent: Any = None
-        self._opened = contextlib.ExitStack()
+    def __init__(self, spec: AgentSpec, game: Game, pinned_files: Mapping[Path, bytes] | None = None) -> None:
+        self._spec, self._game, self._pinned_files = spec, game, pinned_files or {}
+        self._agent: Agent | None = None
 
     def begin(self, seed: int, clock: Clock | None) -> None:
         with _forfeit_on_error("loading"), pinning(self._pinned_files):
             # A `gtp:` engine may be slow to start, so it is reused. GNU Go restarts, to take each game's seed.
-            if not (str(self._source).startswith("gtp:") and self._agent and self._agent.clear_board()):
+            if not (self._spec.kind == "gtp" and isinstance(self._agent, GtpAgent) and self._agent.clear_board()):
                 self.close()
-                self._agent = self._build(seed)
-        if clock and hasattr(self._agent, "start_game"):
+                self._agent = self._spec.load(self._game, seed)
+        if clock:
             with _forfeit_on_error("start_game"):
                 self._agent.start_game(clock)
 
     def move(self, state: State, time_left: float | None) -> tuple[int | None, float]:
+        assert self._agent
         started = time.monotonic()
         with _forfeit_on_error("get_move"):
             try:
@@ -126,13 +132,9 @@ class LocalPlayer:
             raise Forfeit(f"get_move returned {type(answer).__name__}, not a whole number") from None
 
     def close(self) -> None:
+        if self._agent:
+            self._agent.close()
         self._agent = None
-        self._opened.close()
-
-    def _build(self, seed: int) -> Any:
-        if isinstance(self._source, str):
-            return self._opened.enter_context(open_agent(self._source, self._game, seed))
-        return self._source(self._game) if isinstance(self._source, type) else self._source
 
 
 @contextlib.contextmanager

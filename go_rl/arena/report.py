@@ -56,13 +56,8 @@ def as_csv(summary: Summary) -> bytes:
         row |= {key: round(share, 4) for key, share in shares}
         row |= {f"{key}_{side}": standing[side][key] for side in ("as_black", "as_white") for key in Tally._fields}
         row |= {key: standing[key] for key in ("distinct_games", "forfeits")}
-        rows.append(
-            row
-            | {
-                f"against {other}": against.points if against.games else ""
-                for other, against in _against_each(standing, summary)
-            }
-        )
+        row |= {f"against {other}": met.points if met.games else "" for other, met in _against_each(standing, summary)}
+        rows.append(row)
     return csv_table(rows)
 
 
@@ -109,15 +104,8 @@ def _tournament(summary: Summary) -> Iterator[Rows]:
         label, elo = f"{rank} {each['name']}", f"{each['elo']:+.0f} +/- {each['elo_error']:.0f}"
         shares = map(_share, (each, each["as_black"], each["as_white"]))
         table.append([label, elo, *map(str, _tally(each)), *shares, str(each["distinct_games"])])
-        cross.append(
-            [
-                label,
-                *(
-                    f"{against.points:g}/{against.games}" if against.games else "-"
-                    for _, against in _against_each(each, summary)
-                ),
-            ]
-        )
+        points = (f"{met.points:g}/{met.games}" if met.games else "-" for _, met in _against_each(each, summary))
+        cross.append([label, *points])
     yield from (table, cross)
 
 

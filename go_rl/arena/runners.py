@@ -61,11 +61,8 @@ class GameRunner:
         if {black, white} != set(self._recent[:2]):
             self._recent = [black, white, *(each for each in self._recent if each not in (black, white))]
             self._close_idle_players()
-        seeds = (
-            np.random.default_rng([self._conditions.seed, scheduled.round, *scheduled[:2]])
-            .integers(2**31, size=2)
-            .tolist()
-        )
+        rng = np.random.default_rng([self._conditions.seed, scheduled.round, scheduled.black, scheduled.white])
+        seeds = rng.integers(2**31, size=2).tolist()
         players, opening = (self.players[black], self.players[white]), self._conditions.start(scheduled.round)
         return play_game(players, (black.name, white.name), opening, self._conditions.clock, seeds, self._crashes)
 
@@ -121,10 +118,8 @@ def open_runners(
 ) -> Iterator[RunnerPool]:
     """Raises InputError for an agent that does not load, except a user's agent, which forfeits its games instead."""
     game = conditions.game
-    # Another process cannot load a game that was written in a notebook.
-    portable = [
-        entrant for entrant in entrants if not entrant.needs_this_process and type(game).__module__ != "__main__"
-    ]
+    is_in_script = type(game).__module__ == "__main__"  # Another process cannot load such a game.
+    portable = [entrant for entrant in entrants if not (entrant.needs_this_process or is_in_script)]
     if jobs > 1 and len(portable) < len(entrants):
         _log.info("Other processes cannot load all of these agents and their game, so games are played one at a time.")
         jobs = 1
@@ -140,7 +135,7 @@ def open_runners(
             players: dict[Entrant, Player] = {
                 entrant: IsolatedPlayer(entrant, game, own)
                 if entrant in isolated
-                else LocalPlayer(entrant.agent, game, entrant.contents)
+                else LocalPlayer(entrant.spec, game, entrant.contents)
                 for entrant in entrants
             }
             runners.append(GameRunner(conditions, players, psutil.virtual_memory().total / 4 / jobs, crashes))
@@ -148,10 +143,10 @@ def open_runners(
         if isolated:
             warm_up(game)  # Compile here, so that the child processes find the kernels cached.
         for entrant in entrants:
-            if entrant.runs_outside_code and not entrant.is_user_agent:
+            if entrant.runs_outside_code and entrant.spec.kind != "python":
                 _require_loads(runners[0].players[entrant], entrant.name, crashes)
-            elif isinstance(entrant.agent, str) and not entrant.runs_outside_code:
-                with contextlib.closing(LocalPlayer(entrant.agent, game, entrant.contents)) as player:
+            elif not entrant.runs_outside_code and entrant.spec.kind != "object":
+                with contextlib.closing(LocalPlayer(entrant.spec, game, entrant.contents)) as player:
                     _require_loads(player, entrant.name, crashes)
         yield RunnerPool(game, runners, options.cancelled)
 
@@ -170,5 +165,5 @@ def _share_cores(jobs: int, exclusive: bool) -> list[list[int]]:
     if exclusive and jobs > len(cores):
         raise InputError(f"on a clock each game needs a core of its own: give --jobs {len(cores)} at most, not {jobs}")
     # macOS cannot pin a process to a core.
-    each = len(cores) // jobs if exclusive and jobs > 1 and hasattr(psutil.Process, "cpu_affinity") else 0
+    each = len(cores) // jobs if exclusive and jobs > 1 and not psutil.MACOS else 0
     return [cores[job * each : (job + 1) * each] for job in range(jobs)]

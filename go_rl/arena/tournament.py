@@ -78,6 +78,7 @@ def play_tournament(
     patience: float = 60,
     memory: float = 2,
     sprt: tuple[float, float] | None = None,
+    trust: bool = False,
 ) -> Results:
     """Every two agents play `games` games; in a gauntlet, only the first with each other one; on a
     ladder, each with the next.
@@ -85,7 +86,7 @@ def play_tournament(
     An agent is a name, `DISPLAY NAME=name`, a class or an object; a mapping gives display names too.
     The options are the flags of `go-rl tournament`, with the clock as (seconds, increment).
     """
-    entrants = read_entrants([agents] if isinstance(agents, str) else agents)
+    entrants = read_entrants([agents] if isinstance(agents, str) else agents, trust)
     if len(entrants) < 2:
         raise InputError("a tournament needs two agents or more; to resume one, name all of them again")
     test = None if sprt is None else SequentialTest(sprt)
@@ -216,7 +217,7 @@ def _play(
 ) -> Generator[None, None, None]:
     """Save each game as it ends, show progress, and yield."""
     indices, logged, last_line = {scheduled: index for index, scheduled in enumerate(schedule)}, {""}, time.monotonic()
-    has_human = any(entrant.is_human for entrant in entrants.values())  # A progress bar would garble the board.
+    has_human = any(each.spec.kind == "human" for each in entrants.values())  # A progress bar would garble the board.
     bar = tqdm(total=total, initial=total - len(schedule), unit=" games", leave=False, disable=has_human or None)
     with bar, contextlib.closing(runners.play(schedule, entrants)) as finished:
         for count, (scheduled, record) in enumerate(finished, total - len(schedule) + 1):

@@ -61,23 +61,20 @@ class TournamentFile:
         """
         numbered: dict[int, Entrant] = {}
         for entrant in entrants:
-            entry = _Entry(self._identity(entrant), [sha256(each).hexdigest() for each in entrant.contents.values()])
+            digests = {path: sha256(content).hexdigest() for path, content in entrant.contents.items()}
+            entry = _Entry(self._identity(entrant), list(digests.values()))
             earlier = {
                 number: each.digests
                 for number, each in enumerate(self._entries)
                 if each.agent == entry.agent and number not in numbered
             }
-            same = [number for number, digests in earlier.items() if digests in (entry.digests, None)]
+            same = [number for number, kept in earlier.items() if kept in (entry.digests, None)]
             numbered[same[0] if same else len(self._entries)] = entrant
             if same and entry.digests and earlier[same[0]] is None:
                 _log.warning(f"{self._folder} has no digest of {entrant.name}'s files, which may have changed.")
             if earlier and not same:
                 before = earlier[max(earlier)] or []
-                files = [
-                    str(path)
-                    for path, new in zip(entrant.contents, entry.digests or [], strict=True)
-                    if new not in before
-                ]
+                files = [str(path) for path, digest in digests.items() if digest not in before]
                 changed = " and ".join(files) or "One of its files"
                 _log.warning(f"{changed} has changed, so {entrant.name}'s earlier games do not count. It plays anew.")
             if not same:
@@ -99,8 +96,8 @@ class TournamentFile:
             with contextlib.suppress(ValueError):  # On Windows, there is no relative path to another drive.
                 # A relative path stays valid if the agents and the tournament's folder are moved together.
                 path = Path(os.path.relpath(entrant.file, self._folder.resolve()))
-                return entrant.agent.replace(str(entrant.file), path.as_posix())
-        return entrant.agent if isinstance(entrant.agent, str) else f"object:{entrant.name}"
+                return entrant.spec.name.replace(str(entrant.file), path.as_posix())
+        return f"object:{entrant.name}" if entrant.spec.kind == "object" else entrant.spec.name
 
     def _check(self, head: dict[str, Any], asked: dict[str, Any]) -> None:
         if head["format"] != _FORMAT:

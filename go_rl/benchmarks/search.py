@@ -12,8 +12,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from go_rl.agents import load_agent
 from go_rl.agents.classic import SearchAgent
+from go_rl.agents.spec import load_agent
 from go_rl.benchmarks.timing import Row, installed, rates
 from go_rl.games import Go, State
 

@@ -64,12 +64,10 @@ def match(options: Namespace) -> None:
 
 def tournament(options: Namespace) -> None:
     """Play a round robin, a gauntlet or a ladder, and rate the agents."""
-    from go_rl.agents import with_trust
     from go_rl.arena.tournament import Interrupted, Unsaved, play_tournament
 
     given = {key: value for key, value in vars(options).items() if value is not None and key not in ("action", "json")}
-    trust, interruption = given.pop("trust"), None
-    given["agents"] = [with_trust(name, trust) for name in options.agents]
+    interruption = None
     try:
         with contextlib.redirect_stdout(sys.stderr if options.json else sys.stdout):  # A user's game may print.
             results = play_tournament(**given)

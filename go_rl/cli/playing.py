@@ -51,22 +51,23 @@ def add_commands(commands: arguments.Commands) -> None:
 
 def play(options: Namespace) -> None:
     """Play a game in the terminal."""
-    from go_rl.agents import native_game, with_trust
     from go_rl.agents.levels import level_agent
+    from go_rl.agents.spec import parse_agent
     from go_rl.agents.time_manager import Clock
     from go_rl.frontends import terminal
-    from go_rl.games import load_game, name_for_people
+    from go_rl.games import Go, load_game, name_for_people
 
     if options.agent and options.level:
         raise InputError("give either an agent or --level, which stands for best:level=N")
-    game = load_game(options.game) if options.game else native_game(options.agent or "best")
+    name = level_agent(options.level) if options.level else options.agent
+    opponent = parse_agent(name, options.trust) if name else None
+    game = load_game(options.game) if options.game else opponent.options.native_game() if opponent else Go()
     if game.scores_points:  # A network's own komi gives way to a handicap too.
         own = f"go:size={game.size}" if options.handicap else str(game)
         game = load_game(name_for_people(options.game or own, options.handicap))
     start = game.initial_state(options.handicap)
     clock = Clock(*options.clock) if options.clock else None
-    opponent = options.agent or (level_agent(options.level) if options.level else terminal.default_opponent(game))
-    terminal.play(start, with_trust(opponent, options.trust), _SIDES[options.colour], clock, options.sgf)
+    terminal.play(start, opponent or terminal.default_opponent(game), _SIDES[options.colour], clock, options.sgf)
 
 
 def review(options: Namespace) -> None:
@@ -83,36 +84,36 @@ def review(options: Namespace) -> None:
 
 def gtp(options: Namespace) -> None:
     """Be a GTP engine, for Go programs and servers."""
-    from go_rl.agents import native_game, with_trust
+    from go_rl.agents.spec import parse_agent
     from go_rl.common.processes import pipes_to_parent
-    from go_rl.frontends.gtp import GtpServer
+    from go_rl.frontends.gtp.commands import GtpServer
     from go_rl.games import load_game, name_for_people, require_go
 
-    if options.agent.rstrip(":") == "human":
+    spec = parse_agent(options.agent, options.trust)
+    if spec.kind == "human":
         raise InputError("GTP takes the terminal, so human cannot be its agent: try go-rl play")
     requests, replies = (io.TextIOWrapper(pipe, "utf-8", "replace", newline="\n") for pipe in pipes_to_parent())
     with replies:  # Closing the requests would wait for the thread that reads ahead.
-        game = require_go(load_game(options.game) if options.game else native_game(options.agent), "GTP is for Go")
-        game = require_go(load_game(name_for_people(options.game or str(game))), "GTP is for Go")
+        game = load_game(name_for_people(options.game or str(spec.options.native_game())))
         told_rules = "rules" in (options.game or "")
-        GtpServer(with_trust(options.agent, options.trust), game, told_rules).serve(requests, replies)
+        GtpServer(spec, require_go(game, "GTP is for Go"), told_rules).serve(requests, replies)
 
 
 def serve(options: Namespace) -> None:
     """Play and study games in a browser."""
-    from go_rl.agents import native_game, with_trust
+    from go_rl.agents.spec import parse_agent
     from go_rl.frontends.web.agent_pool import AgentPool
     from go_rl.frontends.web.app import create_app, listen
     from go_rl.frontends.web.options import DEFAULT_AGENTS, PERSON
     from go_rl.games import load_game, name_for_people
 
     names = [f"puct:checkpoint={name}" if _is_checkpoint(name) else name for name in options.agent]
-    names = [with_trust(name, options.trust) for name in names]
-    if PERSON in names:
+    specs = [parse_agent(name, options.trust) for name in names or DEFAULT_AGENTS]
+    if any(spec.kind == PERSON for spec in specs):
         raise InputError(f"{PERSON} needs no --agent: the page always lets people play")
-    games = [native_game(name) for name in names or DEFAULT_AGENTS]  # This finds a bad name or checkpoint now.
+    games = [spec.options.native_game() for spec in specs]  # This finds a bad checkpoint now.
     first = load_game(name_for_people(str(games[0]))) if games[0].scores_points else games[0]
-    with contextlib.closing(AgentPool(names or DEFAULT_AGENTS, options.seconds)) as pool:
+    with contextlib.closing(AgentPool(specs, options.seconds)) as pool:
         all_interfaces = options.host in ("0.0.0.0", "::", "")
         hosts = options.allow_host if all_interfaces else [options.host, *options.allow_host]
         server = listen(create_app(pool, first, hosts), options.host, options.port)

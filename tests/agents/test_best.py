@@ -6,7 +6,7 @@ import pytest
 from helpers import WALLS, WorkClock, diagram, play
 
 from go_rl import load_agent, load_game
-from go_rl.agents import best
+from go_rl.agents import neural
 from go_rl.agents.base import Resignation
 from go_rl.agents.book import SHIPPED_BOOK, load_book
 from go_rl.agents.networks import load_network
@@ -21,7 +21,7 @@ def work_clock(monkeypatch):
     """Only the network takes time: a millisecond for each position."""
     clock, network = WorkClock(monkeypatch), load_network("", GO)
     network = network._replace(evaluator=clock.charging(network.evaluator, seconds=0.001))
-    monkeypatch.setattr(best, "load_network", lambda *_: network)
+    monkeypatch.setattr(neural, "load_network", lambda *_: network)
     return clock
 
 
@@ -60,13 +60,13 @@ def test_it_resigns_only_if_allowed_to():
 
 
 def test_it_shares_its_work_among_threads_and_leaves_none_running(monkeypatch):
-    workers, network = set(), best.load_network("", GO)
+    workers, network = set(), neural.load_network("", GO)
 
     def watched(planes):
         workers.add(threading.current_thread())
         return network.evaluator(planes)
 
-    monkeypatch.setattr(best, "load_network", lambda *_: network._replace(evaluator=watched))
+    monkeypatch.setattr(neural, "load_network", lambda *_: network._replace(evaluator=watched))
     agent = load_agent("best:threads=2,book=none,pacing=false,seconds=1", GO, seed=0)
     agent.get_move(play("E5"))
     assert 2 <= len(workers) <= 3  # They stay from one batch to the next.

@@ -14,6 +14,7 @@ from helpers import ROOT, play
 
 from go_rl import load_agent, load_game
 from go_rl.agents.base import Resignation
+from go_rl.agents.spec import parse_agent
 from go_rl.agents.time_manager import Clock
 from go_rl.arena.entrants import read_entrants
 from go_rl.arena.referee import LocalPlayer, play_game
@@ -49,7 +50,7 @@ class Lowest:
 
 def one_game(black, white, state=None, clock=None):
     state = state or play("")
-    players = [LocalPlayer(agent, state.game) for agent in (black, white)]
+    players = [LocalPlayer(entrant.spec, state.game) for entrant in read_entrants([black, white])]
     try:
         return play_game(players, NAMES, state, clock)
     finally:
@@ -154,7 +155,7 @@ def test_an_engine_is_started_once_unless_it_dies(tmp_path):
     log = tmp_path / "log"
     note = f"print(os.getpid(), file=open({str(log)!r}, 'a'), flush=True)"
     engine = scripted_engine(f"{note} or ('resign' if 'b' in line else os._exit(0))")
-    player = LocalPlayer(engine, load_game())
+    player = LocalPlayer(parse_agent(engine), load_game())
     endings = [play_game([player, player], NAMES, play(moves), None).result.ending for moves in ("", "", "E5", "")]
     player.close()
     assert endings == ["resignation", "resignation", "forfeit", "resignation"]

@@ -1,5 +1,6 @@
 """Entrants in processes of their own. Each costs a second or two to start."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -10,8 +11,7 @@ import time
 import psutil
 import pytest
 
-from go_rl import load_game
-from go_rl.agents import open_agent
+from go_rl import load_agent, load_game
 from go_rl.arena.process_group import ProcessGroup
 from go_rl.arena.tournament import play_match, play_tournament
 
@@ -175,7 +175,7 @@ def test_a_match_against_an_engine_ends_on_the_board(go_rl, engine):
 
 def test_outside_the_arena_a_late_engine_is_waited_for():
     state = load_game("go:size=5").initial_state()
-    with open_agent(f"gtp:{shlex.quote(sys.executable)} -m go_rl gtp random", state.game) as engine:
+    with contextlib.closing(load_agent(f"gtp:{shlex.quote(sys.executable)} -m go_rl gtp random", state.game)) as engine:
         assert all(engine.get_move(state, time_limit=0) in state.legal_actions() for _ in range(2))
 
 

@@ -7,7 +7,7 @@ import pytest
 from web_helpers import HELD, MARKUP, MARKUP_SGF, TIMEOUT, TREE_SGF, HeldAgent, serving, web_app
 
 from go_rl.agents.review import Mistake
-from go_rl.frontends.web import review
+from go_rl.frontends.web import analysis
 from go_rl.frontends.web.sessions import SessionStore
 from go_rl.games import Move
 from go_rl.records.sgf import read_sgf
@@ -282,7 +282,7 @@ def is_at(page, text):
 
 def test_a_tree_is_walked_added_to_reviewed_and_saved_whole(visit, monkeypatch):
     mistakes = [None, Mistake(2, Move(1, 16), (Move(1, 7),), 2.5), Mistake(3, Move(0, 8), (Move(0, 25),), 9.0), None]
-    monkeypatch.setattr(review, "review_moves", lambda record, first: mistakes[first : first + 2])
+    monkeypatch.setattr(analysis, "review_moves", lambda record, first: mistakes[first : first + 2])
     page, other_game = visit(), b"(;CA[UTF-8]SZ[7]PB[Other];B[aa])\n"
     open_file(page, TREE_SGF + other_game)
     expect(page.locator("#record")).to_have_text("club.sgf · White wins by 1.5 points")

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from go_rl import load_agent, load_game
+from go_rl import load_game
 from go_rl.arena import referee
 from go_rl.frontends.terminal import default_opponent
 from go_rl.records.sgf import read_sgf
@@ -152,4 +152,4 @@ def test_a_match_allows_no_undo(go_rl, monkeypatch):
 @pytest.mark.parametrize("name", ["go", "go:size=5", "tictactoe:size=4"])
 def test_the_default_opponent_plays_any_game(name):
     game = load_game(name)
-    assert load_agent(default_opponent(game), game).get_move(game.initial_state(), 0.05) < game.num_actions
+    assert default_opponent(game).load(game).get_move(game.initial_state(), 0.05) < game.num_actions

@@ -1,11 +1,13 @@
 """The live analysis of Leela Zero and KataGo: their commands' arguments, and their `info` lines."""
 
+import itertools
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from go_rl.agents.base import Analyser
 from go_rl.common.errors import InputError
 from go_rl.frontends.gtp.protocol import PLAYERS, SYNTAX, read_player, read_whole
 from go_rl.games import Game, State
@@ -26,8 +28,7 @@ class Reporter:
     maxmoves: int = 1000
     extras: set[str] = field(default_factory=set)  # those of _EXTRAS that were asked for
     avoided: np.ndarray | None = None  # int [2, A]: until which depth each player's moves are not searched
-    ownership_after: Callable[[State], np.ndarray] | None = None  # float [S, S], for the player to move there
-    _moves_ownership: dict[int, np.ndarray] = field(default_factory=dict)
+    _moves_ownership: dict[int, np.ndarray] = field(default_factory=dict)  # float [S, S] after each move
 
     @classmethod
     def read(cls, kata: bool, arguments: Sequence[str], game: Game) -> "Reporter":
@@ -53,32 +54,37 @@ class Reporter:
                     raise InputError(SYNTAX)
         return reporter
 
-    def restricted(self, state: State) -> State:
-        return state if self.avoided is None else avoiding(state, self.avoided)
-
-    def lines(self, snapshots: Iterator[Analysis]) -> Generator[str, None, Analysis | None]:
+    def lines(
+        self,
+        agent: Analyser,
+        state: State,
+        time_limit: float | None,
+        visits: int | None = None,
+        is_stopped: Callable[[], bool] = lambda: False,
+    ) -> Generator[str, None, Analysis | None]:
         """A line at the first visits, then one per interval, and one for the last snapshot, which it returns."""
+        snapshots = agent.analyse(state if self.avoided is None else avoiding(state, self.avoided), time_limit, visits)
         due, last, is_reported = 0.0, None, False
-        for last in snapshots:
+        for last in itertools.takewhile(lambda _: not is_stopped(), snapshots):
             is_reported = last.visits > 0 and time.monotonic() >= due
             if is_reported:
-                yield self._line(last)
+                yield self._line(agent, last)
                 due = time.monotonic() + self.interval / 100
         if last and not is_reported:
-            yield self._line(last)
+            yield self._line(agent, last)
         return last
 
-    def _line(self, analysis: Analysis) -> str:
+    def _line(self, agent: Analyser, analysis: Analysis) -> str:
         visited = sum(each.visits > 0 for each in analysis.candidates)
         shown = analysis.candidates[: max(1, min(max(visited, self.minmoves), self.maxmoves))]
-        parts = [self._info(analysis, each, order) for order, each in enumerate(shown)]
+        parts = [self._info(agent, analysis, each, order) for order, each in enumerate(shown)]
         if "rootinfo" in self.extras:
             parts.append(f"rootInfo visits {analysis.visits} {_kata_figures(analysis.win_rate, analysis.lead)}")
         if "ownership" in self.extras:
             parts.append(f"ownership {_shares(analysis.ownership)}")
         return " ".join(parts)
 
-    def _info(self, analysis: Analysis, candidate: Candidate, order: int) -> str:
+    def _info(self, agent: Analyser, analysis: Analysis, candidate: Candidate, order: int) -> str:
         win_rate = analysis.win_rate if candidate.win_rate is None else candidate.win_rate
         lead = analysis.lead if candidate.lead is None else candidate.lead
         if self.kata:
@@ -90,14 +96,15 @@ class Reporter:
         if "pvvisits" in self.extras:
             info += " pvVisits " + " ".join(map(str, analysis.line_visits.get(candidate.action, [candidate.visits])))
         if "movesownership" in self.extras:
-            info += f" movesOwnership {_shares(self._ownership_of(analysis, candidate.action))}"
+            info += f" movesOwnership {_shares(self._ownership_of(agent, analysis, candidate.action))}"
         return info
 
-    def _ownership_of(self, analysis: Analysis, action: int) -> np.ndarray:
-        if action not in self._moves_ownership and self.ownership_after:
+    def _ownership_of(self, agent: Analyser, analysis: Analysis, action: int) -> np.ndarray:
+        if action not in self._moves_ownership:
             after = analysis.state.play(action)
-            self._moves_ownership[action] = analysis.ownership if after.is_terminal else -self.ownership_after(after)
-        return self._moves_ownership.get(action, analysis.ownership)
+            ownership = analysis.ownership if after.is_terminal else -next(agent.analyse(after, visits=0)).ownership
+            self._moves_ownership[action] = ownership
+        return self._moves_ownership[action]
 
 
 def _kata_figures(win_rate: float, lead: float) -> str:

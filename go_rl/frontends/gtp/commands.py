@@ -7,18 +7,18 @@ import json
 import logging
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
-from go_rl.agents import open_agent
-from go_rl.agents.base import Resignation
-from go_rl.agents.courtesy import CourteousAgent
+from go_rl.agents.base import Analyser, Resignation
+from go_rl.agents.courtesy import CourteousAgent, courteous
 from go_rl.agents.network_count import count_with_network, final_count
-from go_rl.agents.neural import MOST_VISITS
+from go_rl.agents.neural import scaled_visits
+from go_rl.agents.spec import AgentSpec
 from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import reporting_errors
@@ -43,7 +43,7 @@ from go_rl.records.sgf import read_sgf
 
 _log = logging.getLogger(__name__)
 
-_ANALYSIS_POINTS = 4_000_000  # the most visits times points of the board in an analysis; its tree then takes 160 MB
+_ANALYSIS_VISITS = 49_000  # on 9x9; the tree then takes 160 MB
 
 
 @contextlib.contextmanager
@@ -57,58 +57,57 @@ def _failing_as(error: str) -> Iterator[None]:
 
 
 class GtpServer:
-    """Each `_do_` method is a command. One that fails changes nothing."""
+    """A command that fails changes nothing."""
 
-    def __init__(self, agent_name: str, game: Go, told_rules: bool = True) -> None:
+    def __init__(self, spec: AgentSpec, game: Go, told_rules: bool = True) -> None:
         """Until it is told the rules, it captures dead stones in a game that it is winning, to suit any referee."""
-        self._agent_name, self._game, self._told_rules = agent_name, game, told_rules
-        self._agents = contextlib.ExitStack()
-        self._agent: Any = self._agents.enter_context(open_agent(agent_name, game))
+        self._spec, self._game, self._told_rules = spec, game, told_rules
+        self._agent = spec.load(game)
         self._state = game.initial_state()
         self._set_time(None)
         self._commands: dict[str, Command] = {
-            name.removeprefix("_do_"): getattr(self, name) for name in dir(self) if name.startswith("_do_")
-        }
-        self._commands |= {
-            "kgs-time_settings": self._time_settings,
-            "kata-time_settings": self._time_settings,
-            "kata-list_time_settings": lambda: "none absolute byo-yomi canadian fischer",
+            "protocol_version": lambda: "2",
+            "name": lambda: "go-rl",
+            "version": lambda: "0.17",  # Lizzie reads this as Leela Zero's version, and refuses one below 0.15.
+            "known_command": lambda name: str(name in self._commands).lower(),
+            "list_commands": lambda: "\n".join(self._commands),
+            "quit": lambda: None,
+            "stop": lambda: None,  # Like any line, it ends an analysis.
+            "boardsize": self._boardsize,
+            "clear_board": lambda: self._begin(self._game.initial_state()),
+            "clear_cache": lambda: self._agent.clear_cache(),
+            "komi": self._komi,
             "kata-get-rules": lambda: json.dumps(describe_rules(self._game), separators=(",", ":")),
             "kata-set-rules": self._set_rules,
             "kgs-rules": self._set_rules,
-            "kgs-genmove_cleanup": lambda colour: self._move(colour, cleanup=True),
-            "genmove": lambda colour: self._move(colour, cleanup=False),
-            "stop": lambda: None,  # Like any line, it ends an analysis.
+            "loadsgf": self._loadsgf,
+            "fixed_handicap": self._fixed_handicap,
+            "place_free_handicap": self._place_free_handicap,
+            "set_free_handicap": self._set_free_handicap,
+            "time_settings": partial(self._time_settings, "canadian"),
+            "kgs-time_settings": self._time_settings,
+            "kata-time_settings": self._time_settings,
+            "kata-list_time_settings": lambda: "none absolute byo-yomi canadian fischer",
+            "time_left": self._time_left,
+            "play": self._play,
+            "genmove": partial(self._move, cleanup=False),
+            "kgs-genmove_cleanup": partial(self._move, cleanup=True),
+            "undo": self._undo,
+            "showboard": lambda: "\n" + self._state.diagram().text(),
+            "final_score": self._final_score,
+            "final_status_list": self._final_status_list,
         }
         for prefix, kata in (("lz", False), ("kata", True)):
             self._commands[f"{prefix}-genmove_analyze"] = partial(self._genmove_analyze, kata)
-            if hasattr(self._agent, "analyse"):  # Go programs call any analysis command that is listed.
+            if isinstance(self._agent, Analyser):  # Go programs call any analysis command that is listed.
                 self._commands[f"{prefix}-analyze"] = partial(self._analyze, kata)
 
     def serve(self, lines: Iterable[str], output: TextIO) -> None:
         self._lines = LineReader(lines)
-        with self._agents:
+        try:
             answer_commands(self._commands, self._lines, output)
-
-    # About the engine
-
-    def _do_protocol_version(self) -> str:
-        return "2"
-
-    def _do_name(self) -> str:
-        return "go-rl"
-
-    def _do_version(self) -> str:
-        return "0.17"  # Lizzie reads this as Leela Zero's version, and refuses one below 0.15.
-
-    def _do_known_command(self, name: str) -> str:
-        return str(name in self._commands).lower()
-
-    def _do_list_commands(self) -> str:
-        return "\n".join(self._commands)
-
-    def _do_quit(self) -> None:
-        pass
+        finally:
+            self._agent.close()
 
     # Setting up
 
@@ -121,33 +120,24 @@ class GtpServer:
         """It also loads an agent for the state's size and rules."""
         game = require_go(state.game, "GTP is for Go")
         if game != dataclasses.replace(self._game, komi=game.komi):
-            with contextlib.ExitStack() as stack:
-                self._agent = stack.enter_context(open_agent(self._agent_name, game))
-                self._agents.close()
-                self._agents.push(stack.pop_all())
+            old, self._agent = self._agent, self._spec.load(game)
+            old.close()
             self._agent_knows_time = False
         self._game, self._state = game, state
 
-    def _do_boardsize(self, size: str) -> None:
+    def _boardsize(self, size: str) -> None:
         changes = {"size": read_whole(size)}
         with _failing_as("unacceptable size"):
             self._begin(override(self._game, changes).initial_state())
 
-    def _do_clear_board(self) -> None:
-        self._begin(self._game.initial_state())
-
-    def _do_komi(self, komi: str) -> None:
+    def _komi(self, komi: str) -> None:
         self._set_state(dataclasses.replace(self._game, komi=read_number(komi)).adopt(self._state))
 
     def _set_rules(self, *words: str) -> None:
         self._set_state(with_rules(self._game, " ".join(words)).adopt(self._state))
         self._told_rules = True
 
-    def _do_clear_cache(self) -> None:
-        if hasattr(self._agent, "clear_cache"):
-            self._agent.clear_cache()
-
-    def _do_loadsgf(self, *words: str) -> None:
+    def _loadsgf(self, *words: str) -> None:
         """The arguments are a path, which may hold spaces, and optionally the number of the move to stop before."""
         if not words:
             raise InputError(SYNTAX)
@@ -164,18 +154,18 @@ class GtpServer:
             self._begin(state)
             self._told_rules |= record.rules is not None
 
-    def _do_fixed_handicap(self, number: str) -> str:
+    def _fixed_handicap(self, number: str) -> str:
         stones = self._handicap_count(read_whole(number))
         with _failing_as("invalid number of stones"):
             self._state = self._game.initial_state(stones)
         return self._vertices(stone.action for stone in self._state.setup)
 
-    def _do_place_free_handicap(self, number: str) -> str:
+    def _place_free_handicap(self, number: str) -> str:
         vertices = self._vertices(free_handicap(self._game.size, self._handicap_count(read_whole(number))))
-        self._do_set_free_handicap(*vertices.split())
+        self._set_free_handicap(*vertices.split())
         return vertices
 
-    def _do_set_free_handicap(self, *vertices: str) -> None:
+    def _set_free_handicap(self, *vertices: str) -> None:
         self._handicap_count(len(vertices), "bad vertex list")
         with _failing_as("bad vertex list"):
             points = [self._game.action(vertex) for vertex in vertices]
@@ -199,10 +189,7 @@ class GtpServer:
     def _time_settings(self, kind: str, *words: str) -> None:
         self._set_time(read_time_control(kind, *words))
 
-    def _do_time_settings(self, main: str, period: str, stones: str) -> None:
-        self._time_settings("canadian", main, period, stones)
-
-    def _do_time_left(self, colour: str, seconds: str, stones: str) -> None:
+    def _time_left(self, colour: str, seconds: str, stones: str) -> None:
         player, left, number = read_player(colour), read_number(seconds), read_whole(stones)
         self._clocks.setdefault(player, PlayerClock(TimeControl(max(0, left)))).set(left, number)
 
@@ -210,7 +197,7 @@ class GtpServer:
     def _on_clock(self, player: int) -> Iterator[float | None]:
         """Yields a move's time limit, and then charges its time, since not every controller sends `time_left`."""
         clock, started = self._clocks.get(player), time.monotonic()
-        if clock and not self._agent_knows_time and hasattr(self._agent, "start_game"):
+        if clock and not self._agent_knows_time:
             self._agent.start_game(clock.control.as_clock)
             self._agent_knows_time = True
         yield clock.available if clock else None
@@ -223,7 +210,7 @@ class GtpServer:
         """The position with this player to move. GTP lets either colour move at any time."""
         return self._game.give_turn(self._state, self._state.to_play if player is None else player)
 
-    def _do_play(self, colour: str, vertex: str) -> None:
+    def _play(self, colour: str, vertex: str) -> None:
         state = self._turn(read_player(colour))
         if not re.fullmatch(r"pass|[a-hj-z][0-9]{1,2}", vertex.lower()):
             raise InputError(SYNTAX)
@@ -235,22 +222,22 @@ class GtpServer:
         return line.removeprefix("play ")
 
     def _genmove_analyze(self, kata: bool, *words: str) -> Iterator[str]:
-        reporter = self._reporter(kata, words)
+        reporter = Reporter.read(kata, words, self._game)
         return self._genmove(reporter.player, reporter)
 
     def _genmove(self, player: int | None, reporter: Reporter | None, cleanup: bool = False) -> Iterator[str]:
         """Play the agent's move. Yields any reporter's `info` lines, and then "play VERTEX" or "play resign"."""
         state, agent = self._turn(player), self._agent
         if cleanup:
-            agent = CourteousAgent(agent.agent if isinstance(agent, CourteousAgent) else agent, cleanup="always")
+            agent = dataclasses.replace(courteous(agent), cleanup="always")
         elif isinstance(agent, CourteousAgent) and not self._told_rules:
             agent = dataclasses.replace(agent, cleanup="winning")
-        with reporting_errors(self._agent_name), self._on_clock(state.to_play) as time_limit:
+        with reporting_errors(self._spec.name), self._on_clock(state.to_play) as time_limit:
             try:
-                if reporter is None or not hasattr(agent, "analyse"):
+                if reporter is None or not isinstance(agent, Analyser):
                     action = agent.get_move(state, time_limit)
-                elif last := (yield from reporter.lines(agent.analyse(reporter.restricted(state), time_limit))):
-                    action = agent.move_from(last) if hasattr(agent, "move_from") else last.candidates[0].action
+                elif last := (yield from reporter.lines(agent, state, time_limit)):
+                    action = agent.move_from(last)
                 else:
                     raise InputError("analyse yielded nothing")
                 self._state = state.play(action)
@@ -259,21 +246,18 @@ class GtpServer:
                 move = "resign"
         yield f"play {move}"
 
-    def _do_undo(self) -> None:
+    def _undo(self) -> None:
         if not self._state.moves:
             raise InputError("cannot undo")
         self._state = self._game.undo(self._state)
 
     # Scoring and analysis
 
-    def _do_showboard(self) -> str:
-        return "\n" + self._state.diagram().text()
-
-    def _do_final_score(self) -> str:
+    def _final_score(self) -> str:
         lead = final_count(self._state).lead
         return f"{'BW'[lead < 0]}+{abs(lead):g}" if lead else "0"
 
-    def _do_final_status_list(self, status: str) -> str:
+    def _final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise InputError(SYNTAX)
         # Referees ask this under any rules, so dead stones are judged even where they count as they stand.
@@ -283,20 +267,13 @@ class GtpServer:
             self._vertices(chain) for chain in chains(marked.stones) if statuses[chain[0]] == status.lower()
         )
 
-    def _reporter(self, kata: bool, words: Sequence[str]) -> Reporter:
-        reporter = Reporter.read(kata, words, self._game)
-        reporter.ownership_after = lambda state: next(self._agent.analyse(state, visits=0)).ownership
-        return reporter
-
     def _analyze(self, kata: bool, *words: str) -> Iterator[str]:
         """Search without moving. The reply ends when the controller sends another line."""
-        if not hasattr(self._agent, "analyse"):
-            raise InputError("only an agent that searches with a network can analyse")
-        reporter = self._reporter(kata, words)
-        visits = min(MOST_VISITS, _ANALYSIS_POINTS // self._game.size**2)
-        with reporting_errors(self._agent_name):
-            snapshots = self._agent.analyse(reporter.restricted(self._turn(reporter.player)), visits=visits)
-            yield from reporter.lines(itertools.takewhile(lambda _: not self._lines.arrived(), snapshots))
+        assert isinstance(self._agent, Analyser)  # Otherwise the command is not listed.
+        reporter = Reporter.read(kata, words, self._game)
+        visits = scaled_visits(_ANALYSIS_VISITS, self._game)
+        with reporting_errors(self._spec.name):
+            yield from reporter.lines(self._agent, self._turn(reporter.player), None, visits, self._lines.arrived)
         self._lines.arrived(timeout=None)
 
     def _vertices(self, points: Iterable[int]) -> str:

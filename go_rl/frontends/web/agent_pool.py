@@ -1,6 +1,5 @@
 """The agents that the page can choose from, and the threads that run them."""
 
-import contextlib
 import os
 import re
 import threading
@@ -10,8 +9,9 @@ from typing import Any, TypeVar
 
 from werkzeug.exceptions import ServiceUnavailable
 
-from go_rl.agents import open_agent
+from go_rl.agents.base import Agent
 from go_rl.agents.networks import load_network
+from go_rl.agents.spec import AgentSpec
 from go_rl.common.errors import InputError, unknown
 from go_rl.common.plugins import reporting_errors
 from go_rl.games import Game
@@ -26,17 +26,18 @@ _ADVICE = re.compile(r"[:;] [^:;]*(?: --\w| \w+=\w|install)[^:;]*$")
 
 
 class _LoadedAgents(threading.local):
-    """One thread's agents, least recently used first, each with a stack that closes it. Agents are not thread-safe."""
+    """One thread's agents, least recently used first. Agents are not thread-safe."""
 
     def __init__(self) -> None:
-        self.agents: dict[tuple[str, Game], tuple[Any, contextlib.ExitStack]] = {}
+        self.agents: dict[tuple[str, Game], Agent] = {}
 
 
 class AgentPool:
     """Runs agents for requests. An agent's name can run a program or read a file, so only the listed names load."""
 
-    def __init__(self, names: Sequence[str], seconds: float) -> None:
-        self.names, self.seconds = list(dict.fromkeys(names)), seconds
+    def __init__(self, specs: Sequence[AgentSpec], seconds: float) -> None:
+        self.specs = {spec.name: spec for spec in specs}
+        self.names, self.seconds = list(self.specs), seconds
         self._threads = ThreadPoolExecutor(THREADS, "agent")
         self._request_slots = threading.Semaphore(MOST_WAITING)
         self._loading = threading.Lock()  # torch exports one network at a time.
@@ -66,12 +67,12 @@ class AgentPool:
         finally:
             self._request_slots.release()
 
-    def first_capable(self, names: Sequence[str], game: Game, method: str = "get_move") -> str:
-        """The first of these agents that loads for this game and then has this method."""
+    def first_capable(self, names: Sequence[str], game: Game, ability: type = Agent) -> str:
+        """The first of these agents that loads for this game and then has this ability."""
         refusals = []
         for name in names:
             try:
-                if self.run(name, game, lambda agent: hasattr(agent, method)):
+                if self.run(name, game, lambda agent: isinstance(agent, ability)):
                     return name
                 refusals.append(InputError(f"{name} cannot show its thinking in this game"))
             except InputError as error:
@@ -87,18 +88,21 @@ class AgentPool:
 
     def _run_on_thread(self, name: str, game: Game, task: Callable[[Any], Answer]) -> Answer:
         agents = self._loaded.agents
-        agent, closer = agents.pop((name, game)) if (name, game) in agents else self._load(name, game)
-        with closer, reporting_errors(name):  # An agent that fails is closed, and loaded afresh the next time.
-            answer = task(agent)
-            agents[name, game] = agent, closer.pop_all()
+        agent = agents.pop((name, game), None) or self._load(name, game)
+        try:
+            with reporting_errors(name):
+                answer = task(agent)
+        except InputError:
+            agent.close()  # It is loaded afresh the next time.
+            raise
+        agents[name, game] = agent
         if len(agents) > _AGENTS_PER_THREAD:
-            agents.pop(next(iter(agents)))[1].close()
+            agents.pop(next(iter(agents))).close()
         return answer
 
-    def _load(self, name: str, game: Game) -> tuple[Any, contextlib.ExitStack]:
-        closer = contextlib.ExitStack()
+    def _load(self, name: str, game: Game) -> Agent:
         try:
             with self._loading:
-                return closer.enter_context(open_agent(name, game)), closer
+                return self.specs[name].load(game)
         except InputError as error:
             raise InputError(f"{name} cannot play this game: {_ADVICE.sub('', str(error))}. Choose another.") from None

@@ -13,7 +13,7 @@ from flask import Flask, Response, request
 from waitress.server import BaseWSGIServer
 from werkzeug.exceptions import Conflict
 
-from go_rl.agents.base import Resignation, require_unfinished
+from go_rl.agents.base import Agent, Resignation, require_unfinished
 from go_rl.agents.courtesy import against_person
 from go_rl.agents.review import MOST_LISTED
 from go_rl.agents.time_manager import TimeManager
@@ -23,7 +23,6 @@ from go_rl.frontends.web import analysis, options, steps
 from go_rl.frontends.web.agent_pool import MOST_WAITING, AgentPool
 from go_rl.frontends.web.guards import LARGEST_FILE, LARGEST_SNAPSHOT, guard, read_body, read_form
 from go_rl.frontends.web.open_file import OpenFile
-from go_rl.frontends.web.review import review_some
 from go_rl.frontends.web.sessions import GameSession, SessionStore
 from go_rl.frontends.web.snapshots import Snapshot, read_choices, restore
 from go_rl.frontends.web.views import Json, new_session_view, position_view, session_view
@@ -59,13 +58,21 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
     def add_session(session: GameSession) -> Json:
         return new_session_view(store.add(session), session)
 
+    def change(key: str, how: Callable[[GameSession], GameSession]) -> Json:
+        return session_view(key, store.change(key, how))
+
+    def act(key: str, how: Callable[[GameSession, int], GameSession]) -> Json:
+        """Apply the request's action to the game that its page saw."""
+        form = read_form(_MoveForm)
+        return change(key, lambda now: how(_require_current(now, form), form.action))
+
     @app.get("/")
     def page() -> Response:
         return app.send_static_file("index.html")
 
     @app.get("/api/offer")
     def list_options() -> Json:
-        agents = [options.describe(name) for name in pool.names]
+        agents = [options.describe(spec) for spec in pool.specs.values()]
         return {"agents": agents, "largestFile": LARGEST_FILE, "mostListed": MOST_LISTED}
 
     @app.post("/api/games/first")
@@ -121,40 +128,30 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
 
     @app.post("/api/games/<key>/move")
     def move(key: str) -> Json:
-        form = read_form(_MoveForm)
-        return session_view(
-            key, store.change(key, lambda session: _require_current(session, form).with_human_move(form.action))
-        )
+        return act(key, GameSession.with_human_move)
 
     @app.post("/api/games/<key>/machine-move")
     def machine_move(key: str) -> Json:
-        form = read_form(_MoveForm)
-        action, seconds = _agent_move(pool, _require_current(store.get(key), form))
-        return session_view(
-            key, store.change(key, lambda now: _require_current(now, form).with_agent_move(action, seconds))
-        )
+        action, seconds = _agent_move(pool, _require_current(store.get(key), read_form(_MoveForm)))
+        return act(key, lambda now, _: now.with_agent_move(action, seconds))
 
     @app.post("/api/games/<key>/toggle")
     def toggle(key: str) -> Json:
-        form = read_form(_MoveForm)
-        return session_view(key, store.change(key, lambda now: _require_current(now, form).toggled(form.action)))
+        return act(key, GameSession.toggled)
 
     @app.post("/api/games/<key>/accept")
     def accept(key: str) -> Json:
-        form = read_form(_MoveForm)
-        return session_view(key, store.change(key, lambda now: _require_current(now, form).accepted()))
+        return act(key, lambda now, _: now.accepted())
 
     @app.post("/api/games/<key>/undo")
     def undo(key: str) -> Json:
         # `to` is the number of moves to leave, so that a request that is sent again takes back no more.
         to = request.args.get("to", type=int)
-        return session_view(
-            key, store.change(key, lambda now: now if len(now.moves) == to and not now.result else now.undone())
-        )
+        return change(key, lambda now: now if len(now.moves) == to and not now.result else now.undone())
 
     @app.post("/api/games/<key>/resign")
     def resign(key: str) -> Json:
-        return session_view(key, store.change(key, GameSession.resigned))
+        return change(key, GameSession.resigned)
 
     def analyse(key: str, shows: str, answer: Callable[[Any, State, float], Json]) -> Json:
         form, session = read_form(_AnalysisForm), store.get(key)
@@ -188,7 +185,7 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
     def review(key: str) -> Json:
         form, session = read_form(_AnalysisForm), store.get(key)
         game = require_go(session.start.game, "a review is for Go")
-        return {"reviewed": pool.run_review(game, lambda: review_some(session.record(), form.at))}
+        return {"reviewed": pool.run_review(game, lambda: analysis.mistakes(session.record(), form.at))}
 
     return app
 
@@ -207,7 +204,7 @@ def _agent_move(pool: AgentPool, session: GameSession) -> tuple[int | None, floa
     # Agents are shared between games, so they are not told of a clock. Each move gets its budget as a time limit.
     limit = min(pool.seconds, TimeManager(clock=session.clock).budget(session.state, session.time_left()).fixed)
 
-    def choose(agent: Any) -> tuple[int | None, float]:
+    def choose(agent: Agent) -> tuple[int | None, float]:
         started = time.monotonic()
         if not all(participant.agent for participant in session.players):
             agent = against_person(agent)

@@ -1,9 +1,12 @@
 """The games and agents that the page can choose from, and making a session from its choice."""
 
-import re
 from dataclasses import dataclass, replace
 
+from go_rl.agents.base import Analyser, Tracer
+from go_rl.agents.best import BestOptions
+from go_rl.agents.classic import MinimaxOptions
 from go_rl.agents.levels import FULL_STRENGTH, GENTLE_LEVEL, LEVELS, level_agent
+from go_rl.agents.spec import AgentSpec
 from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
 from go_rl.common.settings import parse_name, setting
@@ -31,7 +34,7 @@ DEFAULT_AGENTS = (
 
 # `load_game` is not used, since it would run the code of a `python:` name from a request.
 _GAMES: dict[str, type[Game]] = {"go": Go, "tictactoe": TicTacToe}
-# By the first word of an agent's name: its title on the page, and which kind of analysis it can show.
+# For each kind of agent: its title on the page, and which kind of analysis it can show.
 _KINDS = {
     "best": ("Network with a book and time management", "network"),
     "puct": ("Network with tree search", "network"),
@@ -64,28 +67,27 @@ class NewGameForm:
     keep_later_moves: bool = False  # as the main line, with the new ones as a variation. A file's are always kept.
 
 
-def describe(name: str) -> dict[str, str | int | None]:
-    kind, _, settings = name.partition(":")
-    title, shows = _KINDS.get(kind, ("Machine", None))
+def describe(spec: AgentSpec) -> dict[str, str | int | None]:
+    title, shows = _KINDS.get(spec.kind, ("Machine", None))
     note = ""
-    if level := _LEVELS.get(name):
+    if level := _LEVELS.get(spec.name):
         title = LEVELS[level].name
-    elif kind in ("alphabeta", "minimax") and "depth=" not in settings:
+    elif isinstance(spec.options, MinimaxOptions) and not spec.options.depth:
         note = f"{title} searches 3x3 tic-tac-toe to the end, and larger boards two moves ahead."
         title += ", two moves ahead on large boards"
-    if kind == "best" and re.search(r"\blevel=\d\b", settings):
+    if isinstance(spec.options, BestOptions) and spec.options.level < FULL_STRENGTH:
         shows = None  # An agent plays the move that its analysis shows, and this one's would be too strong.
-    return {"name": name, "title": title, "shows": shows, "level": level, "note": note}
+    return {"name": spec.name, "title": title, "shows": shows, "level": level, "note": note}
 
 
 def choose_analyser(pool: AgentPool, choice: str, shows: str, session: GameSession, player: int = 0) -> str:
     """The agent whose analysis to show. The automatic choice prefers this player's agent, and then the opponent's."""
     playing = [participant.agent for participant in session.players[:: -1 if player else 1] if participant.agent]
     names = [*playing, *pool.names] if choice == AUTOMATIC else [choice]
-    if not (able := [name for name in names if describe(name)["shows"] == shows]):
+    if not (able := [name for name in names if name in pool.specs and describe(pool.specs[name])["shows"] == shows]):
         raise InputError("no agent that the server offers shows its thinking in this way")
     try:
-        return pool.first_capable(able, session.start.game, "analyse" if shows == "network" else "trace")
+        return pool.first_capable(able, session.start.game, Analyser if shows == "network" else Tracer)
     except InputError:
         if choice == AUTOMATIC and shows == "network":
             raise InputError("no network on this server can judge this game") from None

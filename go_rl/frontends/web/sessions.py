@@ -14,7 +14,6 @@ import numpy as np
 from werkzeug.exceptions import NotFound
 
 from go_rl.agents.time_manager import Clock
-from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.common.errors import InputError
 from go_rl.frontends.web.open_file import OpenFile
 from go_rl.games import Go, Move, State
@@ -101,11 +100,10 @@ class GameSession:
 
     def time_used(self, player: int) -> float:
         """Seconds spent, minus the increments gained."""
-        clock = PlayerClock(TimeControl(*self.clock) if self.clock else TimeControl(0))
-        for index, seconds in self.spent.items():  # Recomputed from the moves, so that an undo restores the time.
-            if self.moves[index].player == player:
-                clock.spend(seconds)
-        return clock.control.main - clock.remaining + (self.running or 0) * (player == self.state.to_play)
+        increment = self.clock.increment if self.clock else 0
+        # Recomputed from the moves, so that an undo restores the time.
+        used = sum(seconds - increment for index, seconds in self.spent.items() if self.moves[index].player == player)
+        return used + (self.running or 0) if player == self.state.to_play else used
 
     def time_left(self) -> float:
         """Of the player to move. It is negative once that player has run out."""

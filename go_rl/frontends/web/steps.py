@@ -6,8 +6,8 @@ A value's `bound` is "upper" or "lower" if pruning has left the true value unkno
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
+from go_rl.agents.base import Tracer
 from go_rl.classic.lookahead import Line, Outline, Step
 from go_rl.frontends.web.views import Json
 from go_rl.games import State
@@ -16,10 +16,10 @@ from go_rl.games.go.game import state_for_search
 MOST_STEPS = 2000  # After these, only the first moves are shown.
 
 
-def search_steps(agent: Any, state: State, seconds: float) -> Json:
+def search_steps(agent: Tracer, state: State, seconds: float) -> Json:
     """`omitted` counts the positions that were searched but have no step."""
-    outline, is_full_depth = agent.outline(state := _searched(state), seconds, MOST_STEPS)
-    views = _StepViews(state, outline)
+    outline, is_full_depth = agent.outline(state, seconds, MOST_STEPS)
+    views = _StepViews(state_for_search(state) if state.game.removes_dead_stones else state, outline)
     steps = [views.of(step, index >= outline.detailed) for index, step in enumerate(outline.steps)]
     return {
         "steps": steps,
@@ -29,10 +29,6 @@ def search_steps(agent: Any, state: State, seconds: float) -> Json:
         "depth": outline.depth,
         "isFullDepth": is_full_depth,
     }
-
-
-def _searched(state: State) -> State:
-    return state_for_search(state) if state.game.removes_dead_stones else state
 
 
 @dataclass

@@ -1,13 +1,14 @@
-from functools import partial
+from functools import partialmethod
 
 import pytest
 from helpers import as_network, uniform_evaluator
 
 from go_rl.agents import neural
-from go_rl.frontends.gtp import commands
+from go_rl.agents.spec import AgentSpec
 
 OWN_AGENTS = """
 import os, subprocess, sys
+from go_rl.agents.base import Analyser
 from go_rl.search.analysis import Analysis, Candidate
 
 class Timed:
@@ -26,11 +27,11 @@ class Noisy(Timed):
 class Stubborn(Timed):
     def get_move(self, state, time_limit=None): return 0
 
-class Analysing(Timed):
+class Analysing(Timed, Analyser):
     def analyse(self, state, time_limit=None, visits=None):
         yield Analysis(state, [Candidate(40, 1.0, 1, 0.5, 0.0, (40,))], 1, 0.5, 0.0, state.board)
 
-class FailsAtOnce(Timed):
+class FailsAtOnce(Analysing):
     def analyse(self, state, time_limit=None, visits=None): raise KeyError("lost")
 
 class FailsLater(Analysing):
@@ -44,7 +45,7 @@ print("imported")
 
 @pytest.fixture(autouse=True)
 def seeded_agents(monkeypatch):
-    monkeypatch.setattr(commands, "open_agent", partial(commands.open_agent, seed=0))
+    monkeypatch.setattr(AgentSpec, "load", partialmethod(AgentSpec.load, seed=0))
 
 
 @pytest.fixture
@@ -56,4 +57,4 @@ def own(tmp_path):
 @pytest.fixture
 def any_size_network(monkeypatch):
     """Gives `puct` a network that knows nothing."""
-    monkeypatch.setattr(neural, "load_network", lambda _, game, trust: as_network(uniform_evaluator(game), game))
+    monkeypatch.setattr(neural, "load_network", lambda _, game, *rest: as_network(uniform_evaluator(game), game))

@@ -2,12 +2,13 @@ import io
 import threading
 
 from go_rl import load_game
-from go_rl.frontends.gtp import GtpServer
+from go_rl.agents.spec import parse_agent
+from go_rl.frontends.gtp.commands import GtpServer
 
 
 def replies(*lines, agent="greedy", game="go", told_rules=True):
     output = io.StringIO()
-    GtpServer(agent, load_game(game), told_rules).serve(lines, output)
+    GtpServer(parse_agent(agent), load_game(game), told_rules).serve(lines, output)
     *answers, rest = output.getvalue().split("\n\n")
     assert rest == ""
     return [answer.rstrip(" ") for answer in answers]
@@ -23,5 +24,5 @@ def analysed(command, *after, before=(), count=2):
         assert enough.wait(60)
         yield from after
 
-    GtpServer("puct", load_game()).serve(lines(), output)
+    GtpServer(parse_agent("puct"), load_game()).serve(lines(), output)
     return output.getvalue().split("\n\n")[len(before) :]

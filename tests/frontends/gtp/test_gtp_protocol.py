@@ -193,7 +193,7 @@ ODD_WORDS = [
 
 
 def test_no_mutated_line_crashes_or_hangs(any_size_network, games_file, monkeypatch):
-    monkeypatch.setattr("go_rl.frontends.gtp.commands.MOST_VISITS", 10)
+    monkeypatch.setattr("go_rl.frontends.gtp.commands._ANALYSIS_VISITS", 10)
     rng, lines = random.Random(0), []
     for number in range(1200):
         words = rng.choice(re.split(r"[|\n]", SESSION)).format(games_file).split()
