@@ -30,6 +30,9 @@ class LearnerAgent(Agent):
         batch = state.as_batch()
         return int(random_choice(self._learner.greedy_mask(batch, batch.legal_mask()), self._rng)[0])
 
+    def __repr__(self) -> str:
+        return repr(self._learner)
+
 
 @dataclass(frozen=True)
 class TableOptions(AgentOptions):
