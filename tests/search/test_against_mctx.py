@@ -1,4 +1,4 @@
-"""Gumbel search against DeepMind's mctx, where it is installed. Every budget here ends on a whole round."""
+"""Gumbel search against DeepMind's mctx. Every budget here ends on a whole round."""
 
 from collections import Counter
 
@@ -11,7 +11,10 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def mctx():
-    return pytest.importorskip("mctx")
+    """The extra `dev` installs it. It is imported here, so that the quick tests run without it."""
+    import mctx
+
+    return mctx
 
 
 @pytest.mark.parametrize("candidates", [2, 3, 4, 5, 6, 8, 11, 16])
