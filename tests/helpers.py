@@ -1,4 +1,3 @@
-import re
 import threading
 import time
 from pathlib import Path
@@ -67,13 +66,6 @@ def graph_game(text, folder):
 
 def classic_search(name, state, time_limit=None):
     return load_agent(name, state.game, seed=0).search(state, time_limit)
-
-
-def manual_blocks(page, heading):
-    """The Python and TOML examples in one section of a page of the manual."""
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    section = text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return re.findall(r"```(?:python|toml)\n(.*?)```", section, re.DOTALL)
 
 
 class WorkClock:

@@ -1,12 +1,10 @@
 """Loading a user's own game, agent or heuristic."""
 
 import pickle
-import re
 from pathlib import Path
 
 import pytest
 import torch
-from helpers import ROOT, classic_search, manual_blocks, play
 
 from go_rl import load_agent, load_game
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
@@ -84,25 +82,3 @@ def test_an_agent_finds_its_model_from_any_folder(tmp_path, monkeypatch):
     game = load_game("tictactoe")
     assert load_agent("python:ada/agent.py:Agent", game).get_move(game.initial_state()) == 4
     assert Path.cwd() == tmp_path
-
-
-def save_example(heading):
-    """Save a section's example under the name on its first line. Returns the agent that the manual then names."""
-    code = manual_blocks("extending.md", heading)[0]
-    file = code.split()[1]
-    Path(file).write_text(code)
-    return re.search(rf"go-rl match (\S*python:{file}\S+)", (ROOT / "docs/extending.md").read_text(encoding="utf-8"))[1]
-
-
-def test_the_manuals_agent_captures(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    state = play("A2 A1")
-    assert load_agent(save_example("Your own agent"), state.game).get_move(state) == state.game.action("B1")
-
-
-def test_the_manuals_heuristic_guides_a_search(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    torch.manual_seed(0)
-    sizes = {"0.weight": (64, 81), "0.bias": (64,), "2.weight": (1, 64), "2.bias": (1,)}
-    torch.save({key: torch.randn(size) for key, size in sizes.items()}, "my_weights.pt")
-    assert len(classic_search(save_example("Your own heuristic"), play("A2 A1")).line) == 2

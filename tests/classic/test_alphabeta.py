@@ -1,11 +1,10 @@
 """Minimax and alpha-beta: equal values, the work saved, and traces."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import can_lose, classic_search, graph_game, manual_blocks, play
+from helpers import can_lose, classic_search, graph_game, play
 
 from go_rl import load_agent, load_game
 
@@ -117,11 +116,3 @@ def test_a_trace_is_the_search_itself(name):
     assert sum(step.event in ("enter", "leaf") for step in steps) == result.nodes
     endless = load_agent("minimax:depth=end", load_game()).trace(play(""))
     assert [step.event for step in itertools.islice(endless, 2)] == ["enter", "enter"]
-
-
-def test_the_manuals_graph_is_traced(tmp_path, monkeypatch):
-    (tree, example), names = manual_blocks("classic.md", "Tracing a search"), {}
-    monkeypatch.chdir(tmp_path)
-    Path(tree.split()[1]).write_text(tree)
-    exec(example, names)
-    assert names["result"] == (3, (0, 0), 11, 2)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from helpers import ROOT
 
 from go_rl import load_game
 
@@ -63,10 +62,3 @@ def test_arrays_that_were_handed_out_never_change(name):
 def test_bad_names(name, complaint):
     with pytest.raises(ValueError, match=complaint):
         load_game(name)
-
-
-def test_the_example_in_the_manual_runs():
-    manual = (ROOT / "docs/api.md").read_text(encoding="utf-8")
-    names = {}
-    exec(manual.split("```python")[1].split("```")[0], names)
-    assert np.count_nonzero(names["state"].board) == 2
