@@ -1,12 +1,19 @@
-"""Files made by earlier releases. They are never made again: a new format adds a folder beside them."""
+"""Files made by earlier releases. They are never made again: a new format adds a folder beside them.
 
+The input planes are a format too, since stored networks were trained on them.
+"""
+
+import hashlib
+import random
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
-from helpers import play
+from helpers import ROOT, play
 
+from go_rl import PlainGame, load_game
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
 
@@ -26,6 +33,20 @@ def test_an_old_checkpoint_still_gives_the_same_answers(run, expected):
     assert evaluation.pack()[0, [0, 12, 25, 26, 27]] == pytest.approx(expected, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("elo-anchor.pt", [4.32414, 1.36659, -6.63878, -0.08268, -0.03027]),
+        ("go9-small.pt", [2.15703, -3.09869, -19.99421, -0.06481, -0.02062]),
+    ],
+)
+def test_the_first_releases_networks_answer_as_they_did_in_it(file, expected):
+    """The logits of C3, E5 and the pass, the value and the margin, as that release's own code computes them."""
+    network, batch = load_checkpoint(ROOT / "checkpoints" / file), play("E5 C4 D3 G6").as_batch()
+    evaluation = TorchEvaluator(network)(network.encoder.encode(batch, batch.legal_mask()))
+    assert evaluation.pack()[0, [20, 40, 81, 82, 83]] == pytest.approx(expected, abs=1e-3)
+
+
 @pytest.mark.parametrize("name", ["run-1", "run-2"])
 def test_an_old_run_still_resumes_with_its_games(go_rl, tmp_path, name):
     run = shutil.copytree(FORMATS / name, tmp_path / "run")
@@ -35,3 +56,49 @@ def test_an_old_run_still_resumes_with_its_games(go_rl, tmp_path, name):
     assert (before["learner"]["steps"], after["learner"]["steps"], after["sittings"]) == (10, 12, 2)
     assert (after["config"]["network.architecture"], after["config"]["network.encoder"]) == ("resnet-v1", "planes-v1")
     assert after["replay"][5]["columns"]["game"][0] >= before["replay"][5]["columns"]["game"][0] > 0
+
+
+class Corners(PlainGame):
+    """Whoever holds two corners wins. A stone on the centre takes away the stone on A1."""
+
+    size = 3
+
+    def legal_actions(self, board, player):
+        return np.flatnonzero(board == 0).tolist()
+
+    def play(self, board, player, action):
+        board[divmod(action, 3)] = 1 - 2 * player
+        if action == 4:
+            board[0, 0] = 0
+
+    def winner(self, board):
+        return next((player for player in (0, 1) if (board[::2, ::2] == 1 - 2 * player).sum() >= 2), None)
+
+
+def seeded_game(game, seed):
+    """The states of up to 120 moves, with a pass only by force. `random()` repeats on every version of Python."""
+    rng, states = random.Random(seed), [game.initial_state()]
+    while len(states) <= 120 and not states[-1].is_terminal:
+        actions = [action for action in states[-1].legal_actions() if action < game.size**2] or [game.size**2]
+        states.append(states[-1].play(actions[int(rng.random() * len(actions))]))
+    return states
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "digest"),
+    [
+        ("go", (24, 9, 9), "0d8104c72c567dda"),
+        ("go:size=5,komi=0.5,suicide=true", (24, 5, 5), "567952e8e262bc5d"),
+        ("tictactoe", (3, 3, 3), "7c1d60ff76ebc3fc"),
+        ("tictactoe:size=5,shape=angle", (3, 5, 5), "a590042115f3e263"),
+        ("a user's game", (3, 3, 3), "b9f4731b9ec282b5"),
+    ],
+)
+def test_the_default_planes_never_change(name, shape, digest):
+    game = Corners() if name == "a user's game" else load_game(name)
+    states = [state for seed in range(3) for state in seeded_game(game, seed)]
+    if name == "go":
+        states += [play("C3 pass"), game.initial_state(handicap=2)]
+    planes = np.array([state.observe() for state in states])
+    assert (planes.dtype, planes.shape[1:]) == (np.float32, shape)
+    assert hashlib.sha256(np.rint(planes * 4096).astype("<i4").tobytes()).hexdigest()[:16] == digest

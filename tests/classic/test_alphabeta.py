@@ -116,3 +116,10 @@ def test_a_trace_is_the_search_itself(name):
     assert sum(step.event in ("enter", "leaf") for step in steps) == result.nodes
     endless = load_agent("minimax:depth=end", load_game()).trace(play(""))
     assert [step.event for step in itertools.islice(endless, 2)] == ["enter", "enter"]
+
+
+@pytest.mark.parametrize("table", [True, False])
+def test_a_trace_says_when_the_table_has_the_answer(table):
+    state = play("A1 B2", "tictactoe")
+    steps = load_agent(f"alphabeta:table={table}", state.game, seed=0).trace(state)
+    assert any(step.event == "table" for step in steps) == table

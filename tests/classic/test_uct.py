@@ -17,6 +17,14 @@ def test_monte_carlo_takes_a_win_and_blocks_a_loss(name, moves, best):
     assert (result.line[0], result.nodes) == (state.game.action(best), 500)
 
 
+@pytest.mark.parametrize("name", ["uct:expand=one,exploration=0.5", "rave:expand=all,equivalence=100"])
+@pytest.mark.parametrize("style", ["uniform", "light", "heavy"])
+def test_every_style_of_playout_finds_the_only_winning_opening(name, style):
+    """On 3x3, the centre is worth 9 points and a side 3."""
+    state = play("", "go:size=3,komi=4.5")
+    assert state.game.vertex(classic_search(f"{name},style={style},playouts=3000", state).line[0]) == "B2"
+
+
 @pytest.mark.parametrize("name", ["uct:", "uct:expand=all,", "rave:"])
 def test_monte_carlo_finds_a_graphs_best_move(name, tmp_path):
     state = graph_game("A = [[3, -9], [5, 6], [9, -2, 8]]", tmp_path).initial_state()
