@@ -40,12 +40,13 @@ def test_a_level_passes_when_that_wins_and_ends_a_settled_game(number):
     assert level(number, settled.game).get_move(settled) == GO.pass_action
 
 
-@pytest.mark.parametrize("number", [1, 7, 8])
-def test_a_level_is_bounded_by_visits_and_analyses_the_move_that_it_plays(number):
-    agent, state = level(number), play("E5 C4")
-    *_, analysis = agent.analyse(state)
-    assert analysis.visits == LEVELS[number].visits
-    assert agent.move_from(analysis) == analysis.candidates[0].action
+@pytest.mark.parametrize(("number", "visits"), [(1, 0), (7, 12), (8, 64)])
+def test_a_level_is_bounded_by_visits_and_analyses_the_move_that_it_plays(number, visits):
+    """Of two agents with one seed, one analyses and the other plays. Level 1 seldom plays its policy's first choice."""
+    state = play("E5 C4")
+    for seed in range(4):
+        *_, analysis = level(number, seed=seed).analyse(state)
+        assert (analysis.visits, analysis.candidates[0].action) == (visits, level(number, seed=seed).get_move(state))
 
 
 def test_a_seed_repeats_a_level():

@@ -88,5 +88,7 @@ def test_the_constants_of_the_search_are_options(name):
 
 
 def test_the_shipped_network_values_the_first_move_at_about_twice_the_komi():
-    """Komi is fair, so a first pass gives White the first move and the komi: a lead of 14 or so."""
-    assert 7 < next(load_agent("policy", GO).analyse(play("pass"))).lead < 20
+    """A fair komi is about 7, so a first pass costs about 14 points. The network's bare margin makes it over 17."""
+    agent = load_agent("policy", GO)
+    blacks_lead_before, whites_lead_after = (next(agent.analyse(play(moves))).lead for moves in ("", "pass"))
+    assert 13 < blacks_lead_before + whites_lead_after < 16

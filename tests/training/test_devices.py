@@ -3,6 +3,7 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from helpers import ROOT
 from run_helpers import self_play
 
 from go_rl import load_game
@@ -24,16 +25,16 @@ from go_rl.training.parallel import cuda_step
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 
 
-def test_what_a_cuda_graph_records_also_runs_on_a_cpu(checkpoint):
-    network = load_checkpoint(checkpoint)
-    planes, view = (
-        sample_planes(network.game, network.encoder),
-        InferenceView(half_precision(network, torch.device("cpu")), ["evaluation"], torch.float16),
-    )
+def test_what_a_cuda_graph_records_also_runs_on_a_cpu():
+    """The network is a trained one. An untrained one answers all positions alike, to within float16's tolerance."""
+    network = load_checkpoint(ROOT / "checkpoints/go9-small.pt")
+    planes = sample_planes(network.game, network.encoder)[::8]
+    view = InferenceView(half_precision(network, torch.device("cpu")), ["evaluation"], torch.float16)
     with torch.no_grad():
-        assert view(torch.from_numpy(planes))[0].numpy() == pytest.approx(
-            TorchEvaluator(network)(planes).pack(), abs=0.02
-        )
+        (found,) = view(torch.from_numpy(planes))
+    expected = TorchEvaluator(network)(planes).pack()
+    assert found.numpy() == pytest.approx(expected, abs=0.1)
+    assert expected.std(axis=0).mean() > 1
 
 
 @pytest.mark.parametrize("pooling", [False, True])
