@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import classic_search, graph_game, play
 
-from go_rl import load_game
+from go_rl import load_agent, load_game
 from go_rl.classic import uct
 from go_rl.classic.deadline import Deadline
 
@@ -42,8 +42,10 @@ def test_a_full_tree_goes_on_counting_every_playout_once(expand_all, equivalence
     assert np.array_equal(totals[1][visits[1] > 0], -visits[1][visits[1] > 0])
 
 
-def test_expand_all_plays_out_each_child_once(rng):
-    searcher = uct.UctSearch(load_game("tictactoe"), 9 + 8, 1.0, 0, True, "light", rng)
-    searcher.search(load_game("tictactoe").batch(1), Deadline())
-    assert sorted(searcher.tree.visits[0]) == [1] * 8 + [9]
-    assert sorted(searcher.tree.visits[1]) == [0] + [1] * 8
+def test_expand_all_plays_out_each_child_once(tmp_path):
+    """As many playouts as moves find the one win for any seed, and only a further playout goes deeper."""
+    state = graph_game("A = [[-1], [-1], [-1], [-1], [-1], [1], [-1], [-1]]", tmp_path).initial_state()
+    for seed in range(5):
+        enough, more = (load_agent(f"uct:expand=all,playouts={n}", state.game, seed).search(state) for n in (8, 9))
+        assert (enough.line, enough.value, enough.depth) == ((5,), pytest.approx(1), 1)
+        assert (more.line, more.depth) == ((5, 0), 2)

@@ -5,7 +5,7 @@ import pytest
 from bandit import BanditSearch
 
 from go_rl.search.evaluator import Evaluation
-from go_rl.search.q_transforms import completed_q, sigma
+from go_rl.search.q_transforms import completed_q
 
 PRIORS, Q = [0.4, 0.3, 0.15, 0.1, 0.05], [-0.2, 0.1, 0.3, 0.9, 0.2]
 
@@ -35,8 +35,11 @@ def test_sequential_halving_evaluates_each_round_together(moves, candidates, bud
     assert search.visits == visits + [0] * (moves - len(visits))
 
 
-def test_sigma():
-    assert sigma(-0.5, most_visits=10, c_scale=0.1) == pytest.approx(0.1 * (50 + 10) * -0.5)
+@pytest.mark.parametrize(("budget", "odds"), [(2, 2.773), (20, 3.320), (100, 7.389)])
+def test_the_target_trusts_q_more_as_the_visits_grow(budget, odds):
+    """The priors are equal, and Q differs by 0.2. At 1, 10 and 50 visits each, that is 1.02, 1.2 and 2 logits."""
+    better, worse = BanditSearch([0.5, 0.5], [0.1, -0.1], candidates=2, simulations=budget, value_scale=0.1).target
+    assert better / worse == pytest.approx(odds, abs=1e-3)
 
 
 def test_completed_q_gives_unvisited_moves_the_mixed_value():

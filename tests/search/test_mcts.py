@@ -7,8 +7,10 @@ from helpers import WALLS, as_network, play, uniform_evaluator
 from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
 from go_rl.games.go.planes import LAST_MOVES
+from go_rl.search.analysis import analysis_of
 from go_rl.search.config import TUNED, SearchConfig
 from go_rl.search.mcts import BatchedSearch
+from go_rl.search.single_tree import SingleTreeSearch
 
 FIRST = np.zeros(1, np.int64)
 RULES = ["puct", "gumbel"]
@@ -43,12 +45,12 @@ def test_targets_are_finite_and_sum_to_one(rule, simulations, moves, game, rng):
     assert abs(values[0]) <= 1
 
 
-def test_root_noise_changes_the_priors_only_when_asked(rng):
-    noisy, _ = searched(play(""), rng, rule="puct", noise_share=0.25)
-    quiet, _ = searched(play(""), rng, rule="puct", noise_share=0.0)
-    assert quiet.forest.priors[0, :81] == pytest.approx(1 / 81)
-    assert noisy.forest.priors[0, :81].max() > 2 / 81
-    assert noisy.forest.priors[0, :81].sum() == pytest.approx(1)
+def test_root_noise_favours_some_of_the_equal_moves_only_when_asked(rng):
+    settings = {"rule": "puct", "simulations": 162, "first_play_reduction": 0}
+    _, (_, (quiet,), _) = searched(play(""), rng, noise_share=0.0, **settings)
+    _, (_, (noisy,), _) = searched(play(""), rng, noise_share=0.25, **settings)
+    assert quiet[:81] == pytest.approx(1 / 81)
+    assert noisy.max() > 2 / 81
 
 
 @pytest.mark.parametrize("moves", ["", "E5"])
@@ -62,25 +64,24 @@ def test_virtual_loss_spreads_leaves_and_then_vanishes(moves, rng):
     assert not search.forest.totals.any()
 
 
-def test_search_knows_superko_from_the_game_and_from_its_own_moves(rng):
+@pytest.mark.parametrize("known", [6, 7, 8])
+def test_search_knows_superko_from_the_game_and_from_its_own_moves(known, rng):
     moves = "A2 B2 pass C2 B1 D1 C1 A1".split()  # noqa: SIM905
     game = load_game()
 
     def follows_the_line(planes):
-        """Answers each move of the line with the next, and its end with the forbidden B1."""
+        """Answers each move of the line with the next, and its end with the forbidden B1, or else with E5."""
         evaluation = uniform_evaluator(game)(planes)
-        for last, answer in (("D1", "C1"), ("C1", "A1"), ("A1", "B1")):
-            evaluation.logits[planes[:, LAST_MOVES].reshape(-1, 81)[:, game.action(last)] > 0, game.action(answer)] = 20
+        last_moves = planes[:, LAST_MOVES].reshape(-1, 81) > 0
+        for last, answer, logit in (("D1", "C1", 20), ("C1", "A1", 20), ("A1", "B1", 20), ("A1", "E5", 10)):
+            evaluation.logits[last_moves[:, game.action(last)], game.action(answer)] = logit
         return evaluation
 
-    for known in (6, 7, 8):
-        search = BatchedSearch(game, 1, TUNED.search_config(20), rng)
-        search.search(play(" ".join(moves[:known])).as_batch(), follows_the_line)
-        node = 0
-        for vertex in moves[known:]:
-            node = search.forest.children[node, game.action(vertex)]
-            assert node > 0
-        assert search.forest.priors[node, game.action("B1")] < 0
+    search = SingleTreeSearch(play(" ".join(moves[:known])), 20, rng)
+    while not search.finished:
+        search.step(follows_the_line)
+    line, expected = analysis_of(search, np.zeros((9, 9))).candidates[0].line, [*moves[known:], "E5"]
+    assert [game.vertex(action) for action in line[: len(expected)]] == expected
 
 
 @pytest.mark.parametrize("visits", [20, 100, 200, 400])

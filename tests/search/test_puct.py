@@ -72,6 +72,8 @@ def test_value_weighting_counts_the_poorer_move_for_less(weighting, mean):
     assert search.search.forest.totals[0] / 3 == pytest.approx([mean, mean], abs=1e-4)
 
 
-def test_policy_temperature_flattens_the_priors():
-    search = BanditSearch([0.9, 0.1], [0, 0], rule="puct", simulations=1, policy_temperature=2)
-    assert search.search.forest.priors[0, :2] == pytest.approx([0.75, 0.25])
+@pytest.mark.parametrize(("temperature", "visits"), [(1, [54, 6]), (2, [45, 15])])
+def test_policy_temperature_spreads_the_visits_of_equally_good_moves(temperature, visits):
+    """The visits follow the priors' odds, which are 9 to 1, or their square root."""
+    settings = {"rule": "puct", "simulations": 60, "first_play_reduction": 0, "policy_temperature": temperature}
+    assert BanditSearch([0.9, 0.1], [0, 0], **settings).visits == pytest.approx(visits, abs=1)

@@ -58,7 +58,7 @@ def test_the_network_runs_in_several_threads_at_once(rng):
                 meeting.reset()
         return slow_evaluator(planes)
 
-    assert any(met for _ in agent(evaluate, rng, threads=2)._search(START, 5000, np.inf))
+    assert any(met for _ in agent(evaluate, rng, threads=2).analyse(START, visits=5000))
 
 
 @pytest.mark.parametrize("failing_call", [0, 1, 2, 3, 20])
