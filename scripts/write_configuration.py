@@ -119,7 +119,7 @@ def recipes() -> str:
 def settings() -> Iterator[str]:
     sections: dict[str, Any] = {f"{each.name}.": each.type for each in dataclasses.fields(Config) if not each.metadata}
     for prefix, section in {"": Config, **sections}.items():
-        fields = (each for each in dataclasses.fields(section) if each.metadata)
+        fields = (each for each in dataclasses.fields(section) if "help" in each.metadata)
         rows = [f"`{prefix}{each.name}` | {describe(each)}" for each in fields]
         yield f"{inspect.getdoc(section)}\n\n{table('Setting | Default | Meaning', rows)}"
 

@@ -53,9 +53,9 @@ def test_an_old_run_still_resumes_with_its_games(go_rl, tmp_path, name):
     before = torch.load(run / "state.pt")
     assert go_rl("train-selfplay", "--run", run, "--set", "steps=12", "--actors", 0)[0] == 0
     after = torch.load(run / "state.pt")
-    assert (before["learner"]["steps"], after["learner"]["steps"], after["sittings"]) == (10, 12, 2)
+    assert (before["learner"]["steps"], after["learner"]["steps"], after["session"]) == (10, 12, 2)
     assert (after["config"]["network.architecture"], after["config"]["network.encoder"]) == ("resnet-v1", "planes-v1")
-    assert after["replay"][5]["columns"]["game"][0] >= before["replay"][5]["columns"]["game"][0] > 0
+    assert after["replay"]["windows"][5]["columns"]["game"][0] >= before["replay"][5]["columns"]["game"][0] > 0
 
 
 class Corners(PlainGame):

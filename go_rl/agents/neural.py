@@ -18,6 +18,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.plugins import TRUST_HELP
 from go_rl.common.settings import setting
 from go_rl.games import Game, State
+from go_rl.nets.backends import PRECISION_HELP
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.config import TUNED, PlayingConstants
@@ -137,9 +138,10 @@ class NetworkOptions(AgentOptions):
 
     checkpoint: str = setting("", "The network; by default the shipped one for the board, in Go")
     trust: bool = setting(False, TRUST_HELP)
+    precision: str = setting("auto", PRECISION_HELP, choices=("auto", "float32", "int8"))
 
     def network(self, game: Game, small: bool = False) -> LoadedNetwork:
-        return load_network(self.checkpoint, game, self.trust, small)
+        return load_network(self.checkpoint, game, self.trust, small, self.precision)
 
     def native_game(self) -> Game:
         return game_of(self.checkpoint)

@@ -28,20 +28,24 @@ def setting(
     return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high, "choices": choices})
 
 
+def internal(default: Value) -> Value:
+    """A field among settings that only code can set."""
+    return dataclasses.field(default=default, metadata={"internal": True})
+
+
 def inherited(options: Any, name: str, default: Value) -> Value:
     """The setting of that name in another dataclass, with a default of its own."""
     return dataclasses.field(default=default, metadata=options.__dataclass_fields__[name].metadata)
 
 
 def as_table(settings: Any, prefix: str = "") -> dict[str, Any]:
-    """Every setting by its dotted key. A field that was not made by `setting` is not for users, and is left out."""
+    """Every setting by its dotted key."""
     table = {}
     for field in dataclasses.fields(settings):
-        value = getattr(settings, field.name)
-        if field.metadata:
-            table[prefix + field.name] = value
-        elif dataclasses.is_dataclass(value):
+        if dataclasses.is_dataclass(value := getattr(settings, field.name)):
             table |= as_table(value, f"{prefix}{field.name}.")
+        elif "internal" not in field.metadata:
+            table[prefix + field.name] = value
     return table
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 
-from go_rl.common.settings import inherited, setting
+from go_rl.common.settings import inherited, internal, setting
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,13 @@ class SearchConfig:
     candidates: int = setting(6, "Gumbel: how many moves are sampled at the root for sequential halving", 1)
     value_scale: float = setting(0.7, "Gumbel: c_scale of the Q transform. If it is too low, the policy stays flat", 0)
 
-    # These are no settings of a run. `PlayingConstants` explains the first three, and changes all but the last.
-    first_play_reduction: float = 0.2
-    value_weighting: float = 0.0
-    policy_temperature: float = 1.0
-    reads_passes: bool = False  # Do the rules say when a pass would lose to a pass? Self-play has to learn that.
-    noise_share: float = 0.25  # of the root's prior under PUCT that is Dirichlet noise
-    noise_concentration: float = 10.0  # that noise's alpha times the number of moves
+    # `PlayingConstants` explains the first three, and changes all but the last.
+    first_play_reduction: float = internal(0.2)
+    value_weighting: float = internal(0.0)
+    policy_temperature: float = internal(1.0)
+    reads_passes: bool = internal(False)  # Do the rules say when a pass loses to a pass? Self-play has to learn that.
+    noise_share: float = internal(0.25)  # of the root's prior under PUCT that is Dirichlet noise
+    noise_concentration: float = internal(10.0)  # that noise's alpha times the number of moves
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,14 @@
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from helpers import WorkClock, as_network, diagram, play, uniform_evaluator
 
 from go_rl import load_agent, load_game
 from go_rl.agents import neural
+from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.agents.neural import PuctAgent
+from go_rl.nets.checkpoint import load_checkpoint
 
 GO = load_game()
 # Black's stone in the top right corner is dead, and White wins by 16.5 once it is captured.
@@ -92,3 +95,11 @@ def test_the_shipped_network_values_the_first_move_at_about_twice_the_komi():
     agent = load_agent("policy", GO)
     blacks_lead_before, whites_lead_after = (next(agent.analyse(play(moves))).lead for moves in ("", "pass"))
     assert 13 < blacks_lead_before + whites_lead_after < 16
+
+
+def test_float32_gives_the_exact_value_and_int8_a_rounded_one():
+    game = load_game("go:size=5")
+    network, state = load_checkpoint(SHIPPED_SMALL, game), game.initial_state()
+    exact = (network.module(torch.from_numpy(state.observe()[None]))["value"].item() + 1) / 2
+    agents = (load_agent("policy", game, checkpoint=SHIPPED_SMALL, precision=each) for each in ("float32", "int8"))
+    assert [abs(next(agent.analyse(state)).win_rate - exact) < 1e-5 for agent in agents] == [True, False]
