@@ -1,0 +1,38 @@
+"""Noticing the time in which this process did not run at all, as when a laptop sleeps or a job is suspended."""
+
+import threading
+from functools import cache
+from time import monotonic, process_time, sleep
+
+_BEAT_SECONDS = 0.25
+_SHORTEST_PAUSE = 2.0  # seconds. A busy machine does not keep a thread waiting for so long.
+
+
+class _Heartbeat:
+    """A thread reads the clock at short intervals, so a long gap in which no work was done is a pause."""
+
+    def __init__(self) -> None:
+        self._lock, self._last, self._paused = threading.Lock(), (monotonic(), process_time()), 0.0
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+
+    def read(self) -> float:
+        with self._lock:
+            (then, worked_then), now, worked = self._last, monotonic(), process_time()
+            self._last = now, worked
+            # A library that holds the interpreter's lock delays the thread too, but it works meanwhile.
+            if (idle := (now - then) - (worked - worked_then)) > _SHORTEST_PAUSE:
+                self._paused += idle
+            return self._paused
+
+    def _beat(self) -> None:
+        while True:
+            sleep(_BEAT_SECONDS)
+            self.read()
+
+
+_heartbeat = cache(_Heartbeat)
+
+
+def paused_seconds() -> float:
+    """How long this process has been paused since the first call. Subtract it from a clock to skip that time."""
+    return _heartbeat().read()
