@@ -40,7 +40,7 @@ def inherited(options: Any, name: str, default: Value) -> Value:
 
 def as_table(settings: Any, prefix: str = "") -> dict[str, Any]:
     """Every setting by its dotted key."""
-    table = {}
+    table: dict[str, Any] = {}
     for field in dataclasses.fields(settings):
         if dataclasses.is_dataclass(value := getattr(settings, field.name)):
             table |= as_table(value, f"{prefix}{field.name}.")
