@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -55,6 +55,27 @@ def read_file(path: Path, kind: str) -> bytes:
     if not os.path.isfile(path):
         raise InputError(f"no such {kind}: {path}" + (" is a folder" if os.path.isdir(path) else ""))
     return retrying(path.read_bytes)
+
+
+def read_text(path: Path, kind: str) -> str:
+    """`read_file`, as UTF-8 with or without a byte order mark. Raises InputError for any other encoding."""
+    content = read_file(path, kind)
+    if b"\0" in content:  # UTF-16 without its byte order mark would pass for UTF-8.
+        raise InputError(f"the {kind} {path} is UTF-16, or is not text: save it as UTF-8")
+    try:
+        return content.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        line = 1 + content.count(b"\n", 0, error.start)
+        raise InputError(f"line {line} of the {kind} {path} is in another encoding: save it as UTF-8") from None
+
+
+def file_digests(paths: Iterable[Path]) -> dict[Path, str]:
+    """The SHA-256 of each of these that is a readable file."""
+    digests = {}
+    for path in filter(os.path.isfile, sorted(paths)):
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            digests[path] = hashlib.file_digest(file, "sha256").hexdigest()
+    return digests
 
 
 def version_of(path: Path) -> object:

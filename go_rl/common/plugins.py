@@ -1,10 +1,12 @@
 """Loading a user's own code, named `python:module.Name` or `python:path/file.py:Name`."""
 
+import ast
 import contextlib
 import hashlib
 import importlib.util
 import inspect
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -14,7 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import user_path
+from go_rl.common.files import file_digests, user_path
 
 # An error's place is sought outside these: Python itself, installed libraries, and go-rl.
 _LIBRARIES = (
@@ -51,6 +53,56 @@ def in_own_folder(name: str) -> contextlib.AbstractContextManager[None]:
 def file_of(name: str) -> Path | None:
     """The file that a name of the form python:FILE.py:Name refers to."""
     return _parse(name)[1] if is_user_code(name) else None
+
+
+def code_digests(name: str) -> dict[Path, str]:
+    """The SHA-256 of a user's file, of the neighbours that it imports or names in a string, and so on for those.
+
+    Nothing else in its folder counts, nor do installed libraries. It runs no code.
+    """
+    home, file, _ = _parse(name)
+    roots = [file.parent] if file else [Path(each).resolve() for each in (*sys.path, ".")]
+    pending = {file} if file else _existing(roots, _module_files(home))
+    found: set[Path] = set()
+    while pending:
+        found.add(path := pending.pop())
+        if path.suffix == ".py":
+            names = _names_in(path)
+            folders = {*(root for root in roots if root in path.parents), path.parent}
+            folders |= {folder / each for folder in folders for each in names if os.path.isdir(folder / each)}
+            pending |= _existing(folders, names) - found
+    return file_digests(found)
+
+
+def _existing(folders: Collection[Path], names: Collection[str]) -> set[Path]:
+    paths = {Path(os.path.normpath(folder / name)) for folder in folders for name in names}
+    return {path for path in paths if os.path.isfile(path) and not str(path).startswith(_LIBRARIES)}
+
+
+def _module_files(module: str, above: str = "") -> set[str]:
+    """The files that importing `a.b` may run: a.py, a/__init__.py, a/b.py and a/b/__init__.py."""
+    parts = module.strip(".").split(".")
+    stems = (above + "/".join(parts[: count + 1]) for count in range(len(parts)))
+    return {stem + ending for stem in stems for ending in (".py", "/__init__.py")}
+
+
+def _names_in(source: Path) -> set[str]:
+    """Whatever may be a path in Python code: its strings, and the files of its imports."""
+    names: set[str] = set()
+    with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError):  # Loading the code reports it.
+        for node in ast.walk(ast.parse(source.read_bytes())):
+            match node:
+                case ast.Constant(str(text)) if re.fullmatch(r"\*?\.\w+", text):  # as in f"net{number}.pt"
+                    names.update(path.name for path in source.parent.glob("*" + text.lstrip("*")))
+                case ast.Constant(str(text)):
+                    names.add(text)
+                case ast.Import(aliases):
+                    names.update(*(_module_files(alias.name) for alias in aliases))
+                case ast.ImportFrom(module, aliases, level):
+                    names.update(
+                        *(_module_files(f"{module or ''}.{each.name}", "../" * (level - 1)) for each in aliases)
+                    )
+    return names
 
 
 def _parse(name: str) -> tuple[str, Path | None, str]:
