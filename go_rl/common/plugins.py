@@ -61,14 +61,15 @@ def code_digests(name: str) -> dict[Path, str]:
     Nothing else in its folder counts, nor do installed libraries. It runs no code.
     """
     home, file, _ = _parse(name)
-    roots = [file.parent] if file else [Path(each).resolve() for each in (*sys.path, ".")]
-    pending = {file} if file else _existing(roots, _module_files(home))
+    holders = (each for each in sys.path if any(Path(each, part).is_file() for part in _module_files(home)))
+    root = file.parent if file else Path(next(holders, ".")).resolve()
+    pending = {file} if file else _existing([root], _module_files(home))
     found: set[Path] = set()
     while pending:
         found.add(path := pending.pop())
         if path.suffix == ".py":
             names = _names_in(path)
-            folders = {*(root for root in roots if root in path.parents), path.parent}
+            folders = {root, path.parent}
             folders |= {folder / each for folder in folders for each in names if os.path.isdir(folder / each)}
             pending |= _existing(folders, names) - found
     return file_digests(found)
