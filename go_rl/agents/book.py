@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import PACKAGED, read_file, write_atomically
-from go_rl.games import Game, State, stored_game
+from go_rl.common.files import PACKAGED, read_text, write_atomically
+from go_rl.common.settings import parse_name
+from go_rl.games import GAMES, Game, State
 from go_rl.games.symmetry import transform
 
 SHIPPED_BOOK = PACKAGED / "checkpoints" / "go9-book.json"
@@ -51,14 +52,24 @@ class Book:
 
 def load_book(path: Path) -> Book:
     """Raises InputError for a file that is missing, damaged, of another kind, or newer."""
-    text = read_file(path, "book")
+    text = read_text(path, "book")
+    damaged = f"{path} is damaged, or is not a go-rl book"
     try:
         content = json.loads(text)
-        if content["format"] != FORMAT:
-            raise KeyError("format")
-        if content["version"] <= VERSION:
-            game = stored_game(content["game"], None, path)
-            return Book(game, {name: game.action(vertex) for name, vertex in content["moves"].items()})
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or is not a go-rl book") from error
-    raise InputError(f"{path} has book format {content['version']}, newer than {VERSION}: upgrade go-rl")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{damaged}: {error}") from None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f'{damaged}: its "format" must be "{FORMAT}"')
+    for key, kind, expected in (("version", int, "a number"), ("game", str, "text"), ("moves", dict, "an object")):
+        if not isinstance(content.get(key), kind):
+            raise InputError(f'{damaged}: its "{key}" must be {expected}')
+        if content["version"] > VERSION:
+            raise InputError(f"{path} has book format {content['version']}, newer than {VERSION}: upgrade go-rl")
+    key, moves = "game", {}
+    try:
+        game = parse_name(content["game"], "game", GAMES)
+        for key, vertex in content["moves"].items():
+            moves[key] = game.action(str(vertex))
+    except InputError as error:
+        raise InputError(f"{damaged}: at {key!r}, {error}") from None
+    return Book(game, moves)

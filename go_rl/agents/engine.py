@@ -7,7 +7,6 @@ import shlex
 import shutil
 import subprocess
 import threading
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from go_rl.agents.base import Agent, AgentOptions, Resignation, require_unfinished
 from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, Move, State, require_go
 from go_rl.games.go.game import handicap_of
@@ -135,14 +135,16 @@ class GtpAgent(Agent):
 
     def _ask(self, command: str, time_limit: float | None = None) -> str:
         """The first line of the answer."""
-        started, answer = time.monotonic(), ""
+        started, answer = running_seconds(), ""
         with contextlib.suppress(OSError, ValueError):  # A dead engine shows below, as the end of its output.
             print(command, file=self._process.stdin, flush=True)
         while True:
-            left = None if time_limit is None else max(0, started + time_limit - time.monotonic())
+            left = None if time_limit is None else max(0, started + time_limit - running_seconds())
             try:
                 line = self._lines.get(timeout=left)
             except queue.Empty:
+                if left:  # Some of the wait may have been a pause, so work out what is left.
+                    continue
                 self.close()  # Otherwise its late answer would be read as the answer to the next command.
                 raise TimeoutError(f"{self._name} did not answer {command!r} in time") from None
             if line is None:

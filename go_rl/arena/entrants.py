@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from go_rl.agents.base import contents_of
+from go_rl.agents.engine import GtpOptions
 from go_rl.agents.spec import AgentSpec, object_spec, parse_agent
+from go_rl.agents.user import ObjectOptions
 from go_rl.common.errors import InputError
-from go_rl.common.files import user_path
-from go_rl.common.plugins import file_of
+from go_rl.common.files import file_digests, user_path
+from go_rl.common.plugins import code_digests, file_of, name_of
 
 _NAMED = re.compile(r"([^:=]+)=(.+)", re.DOTALL)
 _PYTHON_FILE = re.compile(r"python:(.+\.py):([^:]+)")
@@ -27,6 +29,8 @@ class Entrant:
     file: Path | None = None  # the FILE of an agent that is named python:FILE:Name
     # The agent's files as the event began. It plays these in every process, even if training rewrites them.
     contents: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
+    folder: Path | None = None  # a submission's, all of which belongs to it
+    written: set[Path] = field(default_factory=set, repr=False)  # the files that its processes have written
 
     @cached_property
     def needs_this_process(self) -> bool:
@@ -38,6 +42,19 @@ class Entrant:
     def runs_outside_code(self) -> bool:
         """Must it be guarded against, in a process of its own?"""
         return self.spec.options.runs_outside_code() and not self.needs_this_process
+
+    def code_digests(self) -> dict[Path, str]:
+        """Of the user's code that it runs, with the files that this uses, or of those in an engine's command."""
+        options, names = self.spec.options, self.spec.options.user_code()
+        if isinstance(options, GtpOptions):
+            return file_digests(Path(word).absolute() for word in options.command)
+        if isinstance(options, ObjectOptions):
+            names = [name_of(options.source if isinstance(options.source, type) else type(options.source))]
+        digests: dict[Path, str] = {}
+        for name in names:
+            with contextlib.suppress(InputError):  # Loading the agent reports it.
+                digests |= code_digests(name)
+        return digests
 
 
 def read_entrants(agents: Iterable[Any] | Mapping[str, Any], trust: bool = False) -> list[Entrant]:
@@ -64,7 +81,7 @@ def read_entrants(agents: Iterable[Any] | Mapping[str, Any], trust: bool = False
         if file:
             spec = parse_agent(f"python:{file}:{spec.name.rpartition(':')[2]}")
         contents = {path: first_read.setdefault(path, content) for path, content in _read_files(spec).items()}
-        named[unique] = Entrant(unique, spec, file, contents)
+        named[unique] = Entrant(unique, spec, file, contents, entrant.folder)
     return list(named.values())
 
 
@@ -104,4 +121,5 @@ def _expand(name: str, agent: Any, trust: bool) -> Iterator[Entrant]:
         folders = [each for each in sorted(above.glob("*")) if each.is_dir() and not each.name.startswith((".", "__"))]
         if not any((folder / below).is_file() for folder in folders):
             raise InputError(f"no folder in {above} holds {below}")
-        yield from (Entrant(f"{name} {folder.name}", spec, folder.resolve() / below) for folder in folders)
+        for folder in folders:
+            yield Entrant(f"{name} {folder.name}", spec, folder.resolve() / below, folder=folder.resolve())

@@ -16,6 +16,7 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -23,12 +24,14 @@ import numpy as np
 from go_rl.agents.time_manager import Clock
 from go_rl.arena.entrants import Entrant
 from go_rl.arena.process_group import ProcessGroup
-from go_rl.arena.referee import Forfeit, LocalPlayer
+from go_rl.arena.referee import Forfeit, LocalPlayer, fault_behind
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.common.plugins import load_object, user_traceback
 from go_rl.common.processes import pipes_to_parent, send
 from go_rl.games import Game, State
 from go_rl.games.go.game import handicap_of
+from go_rl.games.plain import GameFault, blaming
 
 _POLL_SECONDS = 0.05  # between checks of a process whose answer is awaited
 
@@ -94,8 +97,11 @@ class IsolatedPlayer:
         self._process = self._group.start(_serve, self._options.environment, self._options.cores)
         self._answers: queue.SimpleQueue[tuple[bytes, float]] = queue.SimpleQueue()
         threading.Thread(target=_read_lines, args=(self._process.stdout, self._answers), daemon=True).start()
-        self._wait(time.monotonic(), math.inf, "starting")
-        self._ask(("prepare", self._entrant, self._game), math.inf, "starting")
+        self._wait(running_seconds(), math.inf, "starting")
+        try:
+            self._ask(("prepare", self._entrant, self._game), math.inf, "starting")
+        except Forfeit as error:  # None of the entrant's code has run yet.
+            raise GameFault(f"a player's process could not load {self._game}: {error}", self._game.kind) from None
         try:
             self._ask(("load",), self._timeout, "being imported")
         except Forfeit as error:
@@ -108,12 +114,16 @@ class IsolatedPlayer:
         assert self._process
         if self._entrant.runs_outside_code:
             self._group.resume()
-        started = time.monotonic()
+        started = running_seconds()
         send(self._process, request)
         line, arrival = self._wait(started, limit, doing)
         if self._entrant.runs_outside_code:
             self._group.pause()
-        if "forfeit" in (answer := json.loads(line)):
+        answer = json.loads(line)
+        self._entrant.written.update(map(Path, answer["written"]))
+        if "fault" in answer:
+            raise GameFault(answer["fault"], self._game.kind)
+        if "forfeit" in answer:
             raise Forfeit(answer["forfeit"], answer["traceback"])
         return answer["value"], arrival - started
 
@@ -124,10 +134,10 @@ class IsolatedPlayer:
             while not self._options.cancelled.is_set():
                 try:
                     line, now = self._answers.get(
-                        timeout=max(0, min(_POLL_SECONDS, started + limit - time.monotonic()))
+                        timeout=max(0, min(_POLL_SECONDS, started + limit - running_seconds()))
                     )
                 except queue.Empty:
-                    line, now = b"", time.monotonic()
+                    line, now = b"", running_seconds()
                 if not line and (code := self._process.poll()) is not None:
                     raise Forfeit(f"it crashed while {doing} ({_describe_exit(code)})")
                 if now - started > limit:
@@ -148,7 +158,7 @@ def _read_lines(pipe: IO[bytes], lines: queue.SimpleQueue) -> None:
     """Runs on a thread, since Windows cannot wait on a pipe with a timeout."""
     with pipe:
         for line in pipe:
-            lines.put((line, time.monotonic()))
+            lines.put((line, running_seconds()))
 
 
 def _describe_exit(code: int) -> str:
@@ -162,16 +172,21 @@ def _serve() -> None:
     """The child's main function. Each request names a method of `_RequestHandler`, with its arguments."""
     requests, answers = pipes_to_parent()
     handler = _RequestHandler()
+    sys.addaudithook(handler.note_writing)
     answer: dict[str, Any] = {"value": None}  # The first answer says that the process is ready.
     with contextlib.suppress(EOFError, OSError):
         while True:
-            answers.write(json.dumps(answer).encode() + b"\n")
+            written, handler.written = handler.written, []
+            answers.write(json.dumps(answer | {"written": written}).encode() + b"\n")
             answers.flush()
             method, *arguments = pickle.load(requests)
             try:
                 answer = {"value": getattr(handler, method)(*arguments)}
+            except GameFault as error:
+                answer = {"fault": str(error)}
             except Forfeit as error:
-                answer = {"forfeit": str(error), "traceback": error.traceback}
+                fault = fault_behind(error, handler.game)
+                answer = {"fault": str(fault)} if fault else {"forfeit": str(error), "traceback": error.traceback}
     # The referee has ended. Wait to be killed by the watchdog, which needs this process alive to find its children.
     time.sleep(10)
     os._exit(1)
@@ -180,8 +195,19 @@ def _serve() -> None:
 class _RequestHandler:
     """Holds the agent and a copy of the game, in the child process."""
 
+    def __init__(self) -> None:
+        self.written: list[str] = []  # the files that this process has written since its last answer
+
+    def note_writing(self, event: str, arguments: tuple) -> None:
+        """An audit hook, which Python calls whenever a file is opened or renamed."""
+        match event, arguments:
+            case "open", (str() | Path() as path, _, flags) if flags & (os.O_WRONLY | os.O_RDWR):
+                self.written.append(os.path.realpath(path))
+            case "os.rename", (_, str() | Path() as path, *_):
+                self.written.append(os.path.realpath(path))
+
     def prepare(self, entrant: Entrant, game: Game) -> None:
-        self._entrant, self._game, self._player = entrant, game, LocalPlayer(entrant.spec, game, entrant.contents)
+        self._entrant, self.game, self._player = entrant, game, LocalPlayer(entrant.spec, game, entrant.contents)
         warm_up(game)
 
     def load(self) -> None:
@@ -201,15 +227,16 @@ class _RequestHandler:
         np.random.seed(seed)  # noqa: NPY002
         if self._entrant.runs_outside_code and "torch" in sys.modules:
             sys.modules["torch"].manual_seed(seed)
-        self._state = self._game.initial_state()
+        self._state = self.game.initial_state()
         self._player.begin(seed, clock)
 
     def move(self, handicap: int, new_actions: list[int], time_left: float | None) -> int | None:
         """`new_actions` are those played since the last request."""
         if handicap and not self._state.setup:
-            self._state = self._game.initial_state(handicap)
-        for action in new_actions:
-            self._state = self._state.play(action)
+            self._state = self.game.initial_state(handicap)
+        with blaming(self.game):  # The referee's copy of the game allowed these moves.
+            for action in new_actions:
+                self._state = self._state.play(action)
         return self._player.move(self._state, time_left)[0]
 
 

@@ -17,11 +17,14 @@ def play_networks(
 ) -> Tally:
     """The first network's results, as `puct` would play both, or with 0 visits `policy`.
 
-    Each pair of games shares two random moves.
+    Each pair of games shares two random moves. A game that repeats another is left out, since it is no new evidence.
     """
     states, colours = game.batch(games), np.arange(games) % 2
+    history = [colours, np.zeros(games, int), np.zeros(games, int)]  # then the actions of each turn
     for pair in range(0, games, 2):
-        states.put(np.arange(games)[pair : pair + 2], random_opening(game.initial_state(), 2, rng).as_batch())
+        opening, rows = random_opening(game.initial_state(), 2, rng), np.arange(games)[pair : pair + 2]
+        states.put(rows, opening.as_batch())
+        history[1][rows], history[2][rows] = (move.action for move in opening.moves)
     config = TUNED.search_config(visits)
     searches = [BatchedSearch(game, games, config, rng, each.encoder) for each in (first, second)]
     evaluators = [
@@ -33,4 +36,6 @@ def play_networks(
             if (rows := np.flatnonzero(~states.done & (states.to_play == sides))).size:
                 actions[rows] = search.search(states.take(rows), evaluator).actions
         states.advance(actions)
-    return Tally.of((states.scores() * (1 - 2 * colours)).tolist())
+        history.append(actions)
+    _, distinct = np.unique(history, axis=1, return_index=True)
+    return Tally.of((states.scores() * (1 - 2 * colours))[distinct].tolist())

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import math
 import operator
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -19,9 +18,11 @@ from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.arena.entrants import one_line, printable
 from go_rl.common.errors import InputError
 from go_rl.common.files import pinning
+from go_rl.common.pauses import running_seconds
 from go_rl.common.plugins import reporting_errors, user_traceback
 from go_rl.games import Game, State
 from go_rl.games.go.game import rules_of
+from go_rl.games.plain import GameFault
 from go_rl.records.record import Record, Result
 
 _log = logging.getLogger(__name__)
@@ -71,7 +72,7 @@ def play_game(
 ) -> Record:
     """Play on from `state`. An illegal move, a timeout, a crash or a hang loses, and the record's comment says why.
 
-    If neither player can begin, Black loses.
+    If neither player can begin, Black loses. A fault in the game's own code is nobody's loss: it raises GameFault.
     """
     game, result, comment = state.game, None, ""
     clocks = [PlayerClock(TimeControl(*clock) if clock else TimeControl(math.inf)) for _ in players]
@@ -90,10 +91,19 @@ def play_game(
                 state = state.play(action)
                 clocks[turn].spend(seconds)
     except (Forfeit, InputError) as error:
+        if fault := fault_behind(error, game):
+            raise fault from fault.__cause__
         result, comment = Result(1 - turn, "forfeit"), f"{names[turn]} forfeits: {one_line(str(error))[:500]}"
         if crashes and isinstance(error, Forfeit):
             crashes.show(names[turn], error)
     return record_of(state, names, result or Result.counted(state.score), comment)
+
+
+def fault_behind(error: BaseException | None, game: Game) -> GameFault | None:
+    """The fault of this game that led to an error, if one did. A game that an agent defines is the agent's affair."""
+    while error and not (isinstance(error, GameFault) and error.kind == game.kind):
+        error = error.__context__
+    return error if isinstance(error, GameFault) else None
 
 
 def record_of(state: State, names: tuple[str, str], result: Result | None = None, comment: str = "") -> Record:
@@ -120,14 +130,14 @@ class LocalPlayer:
 
     def move(self, state: State, time_left: float | None) -> tuple[int | None, float]:
         assert self._agent
-        started = time.monotonic()
+        started = running_seconds()
         with _forfeit_on_error("get_move"):
             try:
                 answer = self._agent.get_move(state, time_left)
             except Resignation:
-                return None, time.monotonic() - started
+                return None, running_seconds() - started
         try:
-            return operator.index(answer), time.monotonic() - started
+            return operator.index(answer), running_seconds() - started
         except TypeError:
             raise Forfeit(f"get_move returned {type(answer).__name__}, not a whole number") from None
 

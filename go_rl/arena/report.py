@@ -52,7 +52,7 @@ def as_csv(summary: Summary) -> bytes:
     for standing in summary["standings"]:
         tally = _tally(standing)
         row = {key: standing[key] for key in ("name", "elo", "elo_error", "games", *Tally._fields)}
-        shares = zip(("share", "share_low", "share_high"), (tally.share, *tally.interval), strict=True)
+        shares = zip(("share", "share_low", "share_high"), (tally.share, *standing["interval"]), strict=True)
         row |= {key: round(share, 4) for key, share in shares}
         row |= {f"{key}_{side}": standing[side][key] for side in ("as_black", "as_white") for key in Tally._fields}
         row |= {key: standing[key] for key in ("distinct_games", "forfeits")}
@@ -76,7 +76,7 @@ def _blocks(names: Sequence[str], summary: Summary) -> Iterator[str | Rows]:
         if reasons[3:]:
             yield f"In {sum(count for _, count in reasons[3:])} more, {standing['name']} forfeits for other reasons"
     if 2 * distinct < games - summary["forfeits"]:
-        yield "Most games are repeats, so the intervals are too narrow: try a longer random opening."
+        yield "Most games are repeats, which do not narrow the intervals: try a longer random opening."
 
 
 def _match(name: str, summary: Summary) -> Iterator[str | Rows]:
@@ -91,7 +91,7 @@ def _match(name: str, summary: Summary) -> Iterator[str | Rows]:
 def _verdict(name: str, test: Summary) -> str:
     (low, high), ratio = test["elo"], f"log-likelihood ratio {test['llr']:+.2f}, bounds +/- {test['bound']:.2f}"
     if test["passed"] is None:
-        return f"SPRT is undecided between {low:+g} and {high:+g} Elo ({ratio}): it needs more games."
+        return f"SPRT is undecided between {low:+g} and {high:+g} Elo ({ratio}): it needs more distinct games."
     if test["passed"]:
         return f"SPRT passed: the Elo of {name} over its opponent is above {low:+g} ({ratio})."
     return f"SPRT failed: the Elo of {name} over its opponent is below {high:+g} ({ratio})."

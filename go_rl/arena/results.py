@@ -1,6 +1,7 @@
 """The results of a match or a tournament."""
 
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -23,6 +24,7 @@ class Results:
     def __init__(self, names: Sequence[str], records: Sequence[Record], test: SequentialTest | None = None) -> None:
         self.names, self.records, self._test = list(names), list(records), test
         self._counts = np.zeros((len(names), len(names), 2, 3), int)  # player, opponent, its colour, won/drawn/lost
+        self._games: dict[tuple[int, int, int], set[tuple]] = defaultdict(set)  # distinct ones, with the same indices
         self._forfeits: dict[str, Counter[str]] = {name: Counter() for name in names}
         for record in records:
             assert record.result
@@ -30,22 +32,29 @@ class Results:
             outcome = 1 if record.result.winner is None else 2 * record.result.winner
             self._counts[black, white, 0, outcome] += 1
             self._counts[white, black, 1, 2 - outcome] += 1
+            for side in ((black, white, 0), (white, black, 1)):
+                self._games[side].add((frozenset(record.names), record.moves.tobytes()))
             if record.comment:
                 self._forfeits[record.names[outcome == 0]][record.comment] += 1
-        self._distinct = {(frozenset(record.names), record.moves.tobytes()) for record in records}
+        self._distinct = set[tuple]().union(*self._games.values())
 
     def tally(self, name: str | None = None, against: str | None = None, colour: int | None = None) -> Tally:
         """An entrant's results, by default the first's: all of them, or against one opponent, or with one colour."""
-        counts = self._counts[0 if name is None else self._index(name)]
-        counts = counts if against is None else counts[[self._index(against)]]
-        counts = counts if colour is None else counts[:, colour]
-        return Tally(*counts.reshape(-1, 3).sum(axis=0).tolist())
+        player = 0 if name is None else self._index(name)
+        opponents = range(len(self.names)) if against is None else [self._index(against)]
+        sides = list(itertools.product([player], opponents, (0, 1) if colour is None else [colour]))
+        tally = Tally(*np.sum([self._counts[side] for side in sides], axis=0).tolist())
+        tally.repeats = tally.games - len({game for side in sides for game in self._games[side]})
+        return tally
 
     @cached_property
     def elo(self) -> dict[str, tuple[float, float]]:
         """The rating and its 95% error for each entrant that has played, best first. The mean rating is 0."""
         played = np.flatnonzero(self._counts.sum(axis=(1, 2, 3)))
-        points = self._counts[np.ix_(played, played)].sum(axis=2) @ [1, 0.5, 0]
+        points = np.zeros((len(played), len(played)))
+        for (row, one), (column, other) in itertools.permutations(enumerate(played), 2):
+            if (met := self.tally(self.names[one], self.names[other])).games:
+                points[row, column] = met.points * (1 - met.repeats / met.games)  # Only distinct games are evidence.
         fits = zip(played, *np.round(fit_elo(points), 1).tolist(), strict=True) if played.size else []
         ratings = {self.names[index]: (rating + 0.0, error) for index, rating, error in fits}  # + 0.0 removes -0.0.
         return dict(sorted(ratings.items(), key=lambda item: -item[1][0]))

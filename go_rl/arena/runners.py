@@ -19,11 +19,14 @@ from go_rl.arena.openings import play_opening
 from go_rl.arena.process_group import watchdog
 from go_rl.arena.referee import CrashLog, Forfeit, LocalPlayer, Player, play_game
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import paused_seconds
 from go_rl.common.processes import core_count, thread_count, usable_cores
 from go_rl.games import Game, State
 from go_rl.records.record import Record
 
 _log = logging.getLogger(__name__)
+
+_MOST_REPLAYS = 3  # so that a machine that keeps pausing still finishes its games
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,15 @@ class GameRunner:
         rng = np.random.default_rng([self._conditions.seed, scheduled.round, scheduled.black, scheduled.white])
         seeds = rng.integers(2**31, size=2).tolist()
         players, opening = (self.players[black], self.players[white]), self._conditions.start(scheduled.round)
-        return play_game(players, (black.name, white.name), opening, self._conditions.clock, seeds, self._crashes)
+        replays = 0 if "human" in (black.spec.kind, white.spec.kind) else _MOST_REPLAYS
+        while True:
+            paused = paused_seconds()
+            record = play_game(players, (black.name, white.name), opening, self._conditions.clock, seeds, self._crashes)
+            if paused_seconds() == paused or not replays:
+                return record
+            # No clock counted the pause, but an agent that watches the time may have cut its search short.
+            _log.info("The program was paused during %s against %s, so that game is replayed.", black.name, white.name)
+            replays -= 1
 
     def close(self) -> None:
         for player in self.players.values():

@@ -11,10 +11,14 @@ _ELO = 400 / math.log(10)  # Elo points per unit of log-odds
 _STUDENT = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 6: 2.45, 8: 2.31, 10: 2.23, 15: 2.13, 20: 2.09, 40: 2.02}
 
 
-class Tally(NamedTuple):
+class _Counts(NamedTuple):
     wins: int
     draws: int
     losses: int
+
+
+class Tally(_Counts):
+    repeats = 0  # how many of the games repeat another. They count towards the share, but are no new evidence.
 
     @classmethod
     def of(cls, values: Iterable[float]) -> "Tally":
@@ -43,7 +47,7 @@ class Tally(NamedTuple):
         """
         if not self.games:
             return 0.0, 1.0
-        widening = 1.96**2 / self.games
+        widening = 1.96**2 / (self.games - self.repeats)
         centre = self.share + widening / 2
         spread = math.sqrt(widening * self.share * (1 - self.share) + widening**2 / 4)
         return max(0.0, (centre - spread) / (1 + widening)), min(1.0, (centre + spread) / (1 + widening))

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import logging
 import math
+import os
 import re
 import time
 from collections.abc import Generator, Iterable, Mapping
@@ -25,7 +26,7 @@ from go_rl.arena.sprt import SequentialTest
 from go_rl.arena.statistics import Tally
 from go_rl.arena.tournament_file import TournamentFile, open_tournament_file
 from go_rl.common.errors import InputError
-from go_rl.common.files import writing
+from go_rl.common.files import discard, write_atomically
 from go_rl.common.settings import LARGEST
 from go_rl.games import Game, load_game
 from go_rl.records.record import Record
@@ -114,12 +115,14 @@ def play_tournament(
         open_runners(conditions, entrants, min(jobs, pairings * games), ProcessOptions(patience, memory)) as runners,
         open_tournament_file(run, conditions) as saved,
     ):
-        numbered = saved.enter(entrants)
+        numbered = saved.enter(entrants, outputs=[path.resolve() for path in (csv, plot) if path])
         sgf = sgf or (run / "games" if run else None)
         for folder in filter(None, (sgf, csv and csv.parent, plot and plot.parent)):
             folder.mkdir(parents=True, exist_ok=True)
-        if csv:
-            csv.open("ab").close()  # If it cannot be written, fail now rather than after hours of play.
+        if csv and csv.is_file():  # If it cannot be written, fail now rather than after hours of play.
+            csv.open("ab").close()
+        if csv and not csv.exists() and not os.access(csv.parent, os.W_OK):
+            raise InputError(f"{csv} cannot be written, since its folder is read-only")
         schedule = _schedule(list(numbered), games, gauntlet, ladder)
         to_play = [scheduled for scheduled in schedule if scheduled not in saved.records]
         failure = None
@@ -145,8 +148,7 @@ def play_tournament(
     results = Results([entrant.name for entrant in entrants], records, test)
     try:
         if csv and records:
-            with writing(csv):
-                csv.write_bytes(as_csv(results.summary()))
+            write_atomically(csv, as_csv(results.summary()))
         if plot and records:
             results.plot(plot)
     except OSError as error:
@@ -181,13 +183,13 @@ def _schedule(numbers: list[int], games: int, gauntlet: bool, ladder: bool) -> l
 
 def _decides(test: SequentialTest, schedule: list[ScheduledGame], saved: TournamentFile, first: int) -> bool:
     """Give the test the finished pairs that it lacks. It takes them in order, so that the jobs cannot change it."""
-    while test.passed is None:
+    while not test.is_over:
         pair = schedule[2 * test.pairs : 2 * test.pairs + 2]
         winners = {each: saved.records[each].winner for each in pair if each in saved.records}
         if len(winners) < 2:
             return False
         values = (0 if winner is None else 1 if each[winner] == first else -1 for each, winner in winners.items())
-        test.add(Tally.of(values).share)
+        test.add(Tally.of(values).share, *((each.black, saved.records[each].moves.tobytes()) for each in pair))
     return True
 
 
@@ -202,9 +204,14 @@ class _SgfFolder:
     def save(self, index: int, record: Record) -> None:
         for number in itertools.count(self._first + index):  # Another tournament may be saving here too.
             path = self._folder / f"game-{number:04}.sgf"
-            with writing(path), contextlib.suppress(FileExistsError), path.open("xb") as file:
-                file.write(write_record(record, self._game))
-                return
+            with contextlib.suppress(FileExistsError):
+                path.touch(exist_ok=False)
+                break
+        try:
+            write_atomically(path, write_record(record, self._game))
+        except BaseException:
+            discard(path)
+            raise
 
 
 def _play(
@@ -223,6 +230,7 @@ def _play(
         for count, (scheduled, record) in enumerate(finished, total - len(schedule) + 1):
             if sgf_folder:
                 sgf_folder.save(indices[scheduled], record)
+            saved.ignore(entrants[scheduled.black].written | entrants[scheduled.white].written)
             saved.add(scheduled, record)
             bar.update()
             if record.comment not in logged:

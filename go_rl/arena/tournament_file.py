@@ -1,6 +1,6 @@
 """tournament.jsonl, from which a tournament resumes. Lines are only appended, so a crash loses no finished game.
 
-The first line holds the format and the conditions. Each later one adds a game, or an entrant, numbered from 0.
+The first line holds the format and the conditions. Each later one adds a game, an entrant, or files to ignore.
 """
 
 import contextlib
@@ -8,7 +8,8 @@ import io
 import json
 import logging
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -18,26 +19,34 @@ import numpy as np
 from go_rl.arena.entrants import Entrant
 from go_rl.arena.runners import Conditions, ScheduledGame
 from go_rl.common.errors import InputError
-from go_rl.common.files import locked_folder, writing
+from go_rl.common.files import file_digests, locked_folder, user_path, writing
+from go_rl.common.plugins import code_digests, name_of
+from go_rl.games.graph import Graph
 from go_rl.records.record import Record, Result
 
 _log = logging.getLogger(__name__)
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "go-rl tournament"
 _FILE = "tournament.jsonl"
+_NOT_SUBMITTED = re.compile(r"\..*|__pycache__|game-\d+\.sgf")
 
 
 class _Entry(NamedTuple):
+    """An entrant, with the SHA-256 of its files. None is unknown: earlier releases recorded fewer of them."""
+
     agent: str
-    digests: list[str] | None  # the SHA-256 of each of its files. The first release recorded none.
+    digests: list[str] | None  # of the files in its name
+    code: dict[str, str] | None  # by path: its code and the game's, and the files that they use
+    folder: dict[str, str] | None  # by path: all of a submission's folder
 
 
 class TournamentFile:
     def __init__(self, file: IO[bytes], folder: Path, conditions: Conditions) -> None:
         self._file, self._folder, self._game = file, folder, conditions.game
         self._setup = conditions.start(0).setup  # Every round has the same handicap.
-        self._entries: list[_Entry] = []
+        self._entries: dict[int, _Entry] = {}
+        self._ignored: set[str] = set()
         self.records: dict[ScheduledGame, Record] = {}  # without names, which may change when it is resumed
         clock = "{:g}+{:g}".format(*conditions.clock) if conditions.clock else "none"
         asked = {"game": str(conditions.game), "clock": clock, "opening": conditions.opening, "seed": conditions.seed}
@@ -53,37 +62,46 @@ class TournamentFile:
         file.truncate(file.tell() - len(unfinished))
         if not lines:
             self._write({"format": _FORMAT, "version": VERSION, "rules": asked})
+        elif b'"version":1,' in lines[0]:  # Only this digit needs to change, since format 2 adds to format 1.
+            with writing(folder / _FILE), (folder / _FILE).open("r+b") as head:
+                head.write(lines[0].replace(b'"version":1,', b'"version":2,'))
 
-    def enter(self, entrants: Sequence[Entrant]) -> dict[int, Entrant]:
-        """The entrants by number. An agent keeps its number under a new name, but not if its files change.
+    def enter(self, entrants: Sequence[Entrant], outputs: Iterable[Path] = ()) -> dict[int, Entrant]:
+        """The entrants by number. An agent keeps its number if its name changes, but not if its files or the game's do.
 
         An agent that is no longer entered is left out of the results, but its games stay in the file.
         """
+        if isinstance(self._file, io.BytesIO):  # Nothing is kept, so no file need be read.
+            return dict(enumerate(entrants))
+        self.ignore(outputs)
         numbered: dict[int, Entrant] = {}
         for entrant in entrants:
-            digests = {path: sha256(content).hexdigest() for path, content in entrant.contents.items()}
-            entry = _Entry(self._identity(entrant), list(digests.values()))
-            earlier = {
-                number: each.digests
-                for number, each in enumerate(self._entries)
+            entry = self._entry(entrant)
+            changes = {
+                number: self._changes(each, entry, entrant)
+                for number, each in self._entries.items()
                 if each.agent == entry.agent and number not in numbered
             }
-            same = [number for number, kept in earlier.items() if kept in (entry.digests, None)]
-            numbered[same[0] if same else len(self._entries)] = entrant
-            if same and entry.digests and earlier[same[0]] is None:
-                _log.warning(f"{self._folder} has no digest of {entrant.name}'s files, which may have changed.")
-            if earlier and not same:
-                before = earlier[max(earlier)] or []
-                files = [str(path) for path, digest in digests.items() if digest not in before]
-                changed = " and ".join(files) or "One of its files"
+            number = next((number for number, files in changes.items() if not files), len(self._entries))
+            numbered[number], kept = entrant, self._entries.get(number)
+            if changes and not kept:
+                changed = " and ".join(changes[max(changes)][:3])
                 _log.warning(f"{changed} has changed, so {entrant.name}'s earlier games do not count. It plays anew.")
-            if not same:
-                self._entries.append(entry)
-                self._write(entry._asdict())
+            if kept and ((kept.digests is None and entry.digests) or (kept.code is None and entry.code)):
+                _log.warning(f"{self._folder} has no digest of some of {entrant.name}'s files, which may have changed.")
+            if not kept or kept.code is None or (kept.folder is None and entry.folder):
+                self._entries[number] = entry
+                self._write({"number": number} | entry._asdict())
         named = {self._entries[number].agent for number in numbered}
-        if absent := dict.fromkeys(each.agent for each in self._entries if each.agent not in named):
+        if absent := dict.fromkeys(each.agent for each in self._entries.values() if each.agent not in named):
             _log.warning("Left out, since they were not named this time: %s", ", ".join(absent))
         return numbered
+
+    def ignore(self, files: Iterable[Path]) -> None:
+        """From now on, these are no part of any entrant: the tournament or an agent writes them."""
+        if new := set(map(self._relative, files)) - self._ignored:
+            self._ignored |= new
+            self._write({"ignored": sorted(new)})
 
     def add(self, scheduled: ScheduledGame, record: Record) -> None:
         assert record.result
@@ -91,12 +109,41 @@ class TournamentFile:
         self._write(scheduled._asdict() | record.result._asdict() | details)
         self.records[scheduled] = record
 
+    def _entry(self, entrant: Entrant) -> _Entry:
+        def by_path(digests: dict[Path, str]) -> dict[str, str]:
+            return {self._relative(path): digest for path, digest in digests.items()}
+
+        code = entrant.code_digests() | code_digests(name_of(type(self._game)))
+        if isinstance(self._game, Graph):
+            code |= file_digests([user_path(self._game.file)])
+        folder = by_path(file_digests(_submitted_files(entrant.folder))) if entrant.folder else None
+        digests = [sha256(content).hexdigest() for content in entrant.contents.values()]
+        return _Entry(self._identity(entrant), digests, by_path(code), folder)
+
+    def _changes(self, kept: _Entry, now: _Entry, entrant: Entrant) -> list[str]:
+        """The files that were changed, added or removed, among those that both entries know."""
+        if kept.digests is not None and kept.digests != now.digests:
+            files = zip(entrant.contents, now.digests or [], strict=True)
+            return [str(path) for path, digest in files if digest not in kept.digests] or ["One of its files"]
+        changed: set[tuple[str, str]] = set()
+        for before, after in ((kept.code, now.code), (kept.folder, now.folder)):
+            if before is not None and after is not None:
+                changed |= self._by_name(before) ^ self._by_name(after)
+        return sorted({name for name, _ in changed})
+
+    def _by_name(self, digests: dict[str, str]) -> set[tuple[str, str]]:
+        """Without their folders, so that moving the tournament changes nothing."""
+        return {(Path(path).name, digest) for path, digest in digests.items() if path not in self._ignored}
+
+    def _relative(self, path: Path) -> str:
+        """A relative path stays valid if the agents and the tournament's folder are moved together."""
+        with contextlib.suppress(ValueError):  # On Windows, there is no relative path to another drive.
+            return Path(os.path.relpath(path, self._folder.resolve())).as_posix()
+        return str(path)
+
     def _identity(self, entrant: Entrant) -> str:
         if entrant.file:
-            with contextlib.suppress(ValueError):  # On Windows, there is no relative path to another drive.
-                # A relative path stays valid if the agents and the tournament's folder are moved together.
-                path = Path(os.path.relpath(entrant.file, self._folder.resolve()))
-                return entrant.spec.name.replace(str(entrant.file), path.as_posix())
+            return entrant.spec.name.replace(str(entrant.file), self._relative(entrant.file))
         return f"object:{entrant.name}" if entrant.spec.kind == "object" else entrant.spec.name
 
     def _check(self, head: dict[str, Any], asked: dict[str, Any]) -> None:
@@ -111,7 +158,10 @@ class TournamentFile:
 
     def _read(self, line: dict[str, Any]) -> None:
         if "agent" in line:
-            self._entries.append(_Entry(line["agent"], line.get("digests")))
+            self._entries[line.get("number", len(self._entries))] = _Entry._make(map(line.get, _Entry._fields))
+            return
+        if "ignored" in line:
+            self._ignored.update(line["ignored"])
             return
         moves = np.array(line["moves"], np.int16).reshape(-1, 2)
         result = Result(line["winner"], line["ending"], line["lead"])
@@ -123,6 +173,15 @@ class TournamentFile:
         with writing(self._folder / _FILE):
             while unwritten:
                 unwritten = unwritten[self._file.write(unwritten) :]
+
+
+def _submitted_files(folder: Path) -> Iterator[Path]:
+    """All but hidden files, caches, virtual environments, and tournaments' output."""
+    for parent, folders, files in os.walk(folder):
+        if Path(parent) != folder and {_FILE, "pyvenv.cfg"} & set(files):
+            folders[:], files = [], []
+        folders[:] = (name for name in folders if not _NOT_SUBMITTED.fullmatch(name))
+        yield from (Path(parent, name) for name in files if not _NOT_SUBMITTED.fullmatch(name))
 
 
 @contextlib.contextmanager

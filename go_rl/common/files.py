@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
@@ -111,15 +112,23 @@ def discard(path: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Write a file so that a crash or a full disk leaves the old one as it was."""
-    partial = path.with_name(path.name + ".partial")
+    """Write a file so that a crash or a full disk leaves the old one as it was. A link to it stays a link."""
+    # /dev/stdout leads to a regular file if the output is redirected, but the shell holds that file open.
+    if (path.exists() and not path.is_file()) or path.parent.as_posix() in ("/dev", "/dev/fd", "/proc/self/fd"):
+        with writing(path), path.open("ab") as stream:
+            stream.write(content)
+        return
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(target.name + ".partial")
     try:
         with writing(path):
             with retrying(lambda: partial.open("wb")) as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            retrying(lambda: partial.replace(path))
+            with contextlib.suppress(OSError):  # The file may be new.
+                shutil.copymode(target, partial)
+            retrying(lambda: partial.replace(target))
     finally:
         discard(partial)
 

@@ -1,11 +1,13 @@
 """Noticing the time in which this process did not run at all, as when a laptop sleeps or a job is suspended."""
 
+import os
 import threading
+import time
 from functools import cache
 from time import monotonic, process_time, sleep
 
-_BEAT_SECONDS = 0.25
-_SHORTEST_PAUSE = 2.0  # seconds. A busy machine does not keep a thread waiting for so long.
+_BEAT_SECONDS = 0.1
+_SHORTEST_PAUSE = 1.0  # seconds. A busy machine does not keep a thread waiting for so long.
 
 
 class _Heartbeat:
@@ -31,8 +33,18 @@ class _Heartbeat:
 
 
 _heartbeat = cache(_Heartbeat)
+if hasattr(os, "register_at_fork"):  # A forked process lacks the thread, and would take any wait for a pause.
+    os.register_at_fork(after_in_child=_heartbeat.cache_clear)
 
 
 def paused_seconds() -> float:
     """How long this process has been paused since the first call. Subtract it from a clock to skip that time."""
     return _heartbeat().read()
+
+
+def running_seconds() -> float:
+    """`time.monotonic`, except that it stands still during a pause."""
+    while True:
+        paused, now = paused_seconds(), time.monotonic()
+        if paused_seconds() == paused:  # Otherwise a pause fell between the two readings.
+            return now - paused

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import user_path
+from go_rl.common.files import read_text, user_path
 from go_rl.common.settings import setting
 from go_rl.games.base import NO_ACTION, Batch, Encoder, Game, State
 
@@ -43,10 +43,11 @@ class Graph(Game):
 
     @cached_property
     def nodes(self) -> Nodes:
-        if not user_path(self.file).is_file():
-            raise InputError(f"no such file: {self.file}" if self.file else "name a file, as in graph:file=tree.toml")
+        if not self.file:
+            raise InputError("name a file, as in graph:file=tree.toml")
+        text = read_text(user_path(self.file), "file")
         try:
-            return _number_nodes(tomllib.loads(user_path(self.file).read_text(encoding="utf-8-sig")))
+            return _number_nodes(tomllib.loads(text))
         except ValueError as error:
             raise InputError(f"{self.file} is no game graph: {error}") from None
 

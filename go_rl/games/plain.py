@@ -1,18 +1,39 @@
 """A game in plain Python, one board at a time. It is slow, and works with every agent and trainer."""
 
+import contextlib
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from go_rl.common.errors import InputError, unknown
+from go_rl.common.plugins import reporting_errors
 from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Encoder, Game
 from go_rl.games.drawing import COLUMNS
 from go_rl.games.symmetry import LEFT_RIGHT
 
 _TO_PLAY, _LEAD = 0, 1
 _SYMMETRIES = {"none": (0,), "mirror": (0, LEFT_RIGHT), "all": Game.symmetries}
+
+
+class GameFault(InputError):
+    """The code of a user's game has failed, through no fault of the player who called it."""
+
+    def __init__(self, message: str, kind: str = "") -> None:
+        super().__init__(message)
+        self.kind = kind  # of the game
+
+
+@contextlib.contextmanager
+def blaming(game: Game) -> Iterator[None]:
+    """Turns any error within the block into a GameFault."""
+    try:
+        with reporting_errors(f"the game {game.kind}"):
+            yield
+    except InputError as error:  # If the cause is an InputError too, its message needs no source location.
+        reason = error.__cause__ if isinstance(error.__cause__, InputError) else error
+        raise GameFault(str(reason), game.kind) from error.__cause__
 
 
 @dataclass(frozen=True)
@@ -62,7 +83,8 @@ class PlainBatch(Batch):
     def __init__(self, game: PlainGame, count: int) -> None:
         self.game = game
         boards, legal = np.zeros((count, game.size, game.size), np.int8), np.zeros((count, game.num_actions), np.bool_)
-        legal[:, self._actions(np.zeros((game.size, game.size), np.int8), 0)] = True
+        with blaming(game):
+            legal[:, self._actions(np.zeros((game.size, game.size), np.int8), 0)] = True
         self.arrays = boards, np.zeros((count, 2), np.int8), legal
 
     @property
@@ -78,15 +100,16 @@ class PlainBatch(Batch):
 
     def advance(self, actions: np.ndarray) -> None:
         boards, status, legal = self.arrays
-        for row in np.flatnonzero(actions != NO_ACTION):
-            player = int(status[row, _TO_PLAY])
-            self.game.play(boards[row], player, int(actions[row]))
-            winner = self.game.winner(boards[row])
-            if winner not in (0, 1, None):
-                raise InputError(f"{self.game}'s winner must be 0, 1 or None, not {winner!r}")
-            status[row], legal[row] = (1 - player, 0 if winner is None else 1 - 2 * winner), False
-            if winner is None:
-                legal[row, self._actions(boards[row], 1 - player)] = True
+        with blaming(self.game):
+            for row in np.flatnonzero(actions != NO_ACTION):
+                player = int(status[row, _TO_PLAY])
+                self.game.play(boards[row], player, int(actions[row]))
+                winner = self.game.winner(boards[row])
+                if winner not in (0, 1, None):
+                    raise InputError(f"{self.game}'s winner must be 0, 1 or None, not {winner!r}")
+                status[row], legal[row] = (1 - player, 0 if winner is None else 1 - 2 * winner), False
+                if winner is None:
+                    legal[row, self._actions(boards[row], 1 - player)] = True
 
     def _actions(self, board: np.ndarray, player: int) -> list[int]:
         actions = list(self.game.legal_actions(board, player))

@@ -48,8 +48,9 @@ def test_a_first_book_still_opens():
     [
         ({"version": 2}, "newer than 1"),
         ({"format": "other"}, "not a go-rl book"),
-        ({"moves": {"X O, X to play": "Z9"}}, "damaged"),
-        ({"moves": []}, "damaged"),
+        ({"moves": {"X O, X to play": "Z9"}}, "damaged.*'X O, X to play', 'Z9'"),
+        ({"moves": []}, 'damaged.*"moves"'),
+        ({"game": "og"}, "damaged.*'game'"),
         ({"game": "go:size=13"}, "is a book for go:size=13"),
     ],
 )
@@ -58,3 +59,12 @@ def test_a_bad_book_is_refused(change, complaint, tmp_path):
     (tmp_path / "book.json").write_text(json.dumps(content | change))
     with pytest.raises(ValueError, match=complaint):
         load_agent(f"best:book={tmp_path / 'book.json'}", GO)
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"), [(b'{\n"format"\n}', "line 3"), ("{}".encode("utf-16"), "save it as UTF-8")]
+)
+def test_an_unreadable_book_says_what_to_mend(content, complaint, tmp_path):
+    (tmp_path / "book.json").write_bytes(content)
+    with pytest.raises(ValueError, match=complaint):
+        load_book(tmp_path / "book.json")

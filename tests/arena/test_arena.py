@@ -272,7 +272,7 @@ def test_a_first_tournament_still_resumes(go_rl, tmp_path):
         (("", ""), "--clock 15+1", "has clock none, not 15+1"),
         (("", ""), "--seed 4", "has seed 0, not 4"),
         (("", ""), "--game go:size=4", "has game go:size=3"),
-        (('"version":1', '"version":2'), "", "tournament format 2, newer than 1"),
+        (('"version":1', '"version":3'), "", "tournament format 3, newer than 2"),
         (('"moves"', "moves"), "", "line 4 of"),
     ],
 )

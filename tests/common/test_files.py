@@ -1,13 +1,15 @@
 import hashlib
+import os
+from pathlib import Path
 
 import pytest
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import read_text
+from go_rl.common.files import read_text, write_atomically
 from go_rl.common.plugins import code_digests
 
 USED = {
-    "mine.py": "import go_rl, helper, numpy\nfrom parts.deep import leaf\nopen('model.pt'), f'net{1}.npy', '.', '/', ''",
+    "mine.py": "import go_rl, helper\nfrom parts.deep import leaf\nopen('model.pt'), f'net{1}.npy', '.', '/', ''",
     "helper.py": "import mine\nPath(__file__).parent / 'weights' / 'last.bin'",
     "parts/__init__.py": "",
     "parts/deep/leaf.py": "from .. import shared\nfrom .twig import thing",
@@ -45,3 +47,19 @@ def test_other_text_must_be_saved_as_utf_8(encoding, cause, tmp_path):
     (tmp_path / "file").write_bytes("a\né".encode(encoding))
     with pytest.raises(InputError, match=f"{cause}.*save it as UTF-8"):
         read_text(tmp_path / "file", "recipe")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it needs links and devices")
+def test_writing_keeps_a_link_a_mode_and_a_stream(tmp_path):
+    file, link, pipe = tmp_path / "file", tmp_path / "link", tmp_path / "pipe"
+    file.touch(0o600)
+    link.symlink_to(file)
+    write_atomically(link, b"new")
+    assert (link.is_symlink(), file.read_bytes(), file.stat().st_mode & 0o777) == (True, b"new", 0o600)
+    with file.open("ab") as redirected:
+        write_atomically(Path(f"/dev/fd/{redirected.fileno()}"), b"er")
+    assert file.read_bytes() == b"newer"
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_atomically(pipe, b"piped")
+        assert (reader.read(), pipe.is_fifo()) == (b"piped", True)

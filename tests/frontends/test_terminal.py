@@ -99,7 +99,7 @@ def test_a_person_loses_on_time(play, monkeypatch):
         return read_line(prompt)
 
     monkeypatch.setattr("builtins.input", type_for_40_seconds)
-    monkeypatch.setattr(referee, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    monkeypatch.setattr(referee, "running_seconds", lambda: now.seconds)
     output = play("e5,f5,g5", "--clock", "70+5")
     assert "You have 1:10 left." in output and "You have 0:35 left." in output
     assert "White wins on time." in output

@@ -43,7 +43,7 @@ def app():
 def clock(monkeypatch):
     """The sessions' time, which moves only when a test moves it."""
     now = SimpleNamespace(seconds=time.monotonic())
-    monkeypatch.setattr(sessions, "time", SimpleNamespace(monotonic=lambda: now.seconds))
+    monkeypatch.setattr(sessions, "running_seconds", lambda: now.seconds)
     return now
 
 

@@ -26,3 +26,9 @@ def test_a_graph_names_its_nodes_and_loads_by_its_own_name(tmp_path):
 def test_a_bad_graph_is_refused(tmp_path, text, complaint):
     with pytest.raises(ValueError, match=complaint):
         graph_game(text, tmp_path)
+
+
+def test_a_graph_in_utf_16_must_be_saved_as_utf_8(tmp_path):
+    (tmp_path / "tree.toml").write_text("A = [1]", encoding="utf-16")
+    with pytest.raises(ValueError, match="save it as UTF-8"):
+        load_game(f"graph:file={tmp_path / 'tree.toml'}")

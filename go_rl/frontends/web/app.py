@@ -3,7 +3,6 @@
 import logging
 import mimetypes
 import socket
-import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +17,7 @@ from go_rl.agents.courtesy import against_person
 from go_rl.agents.review import MOST_LISTED
 from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.common.settings import setting
 from go_rl.frontends.web import analysis, options, steps
 from go_rl.frontends.web.agent_pool import MOST_WAITING, AgentPool
@@ -205,7 +205,7 @@ def _agent_move(pool: AgentPool, session: GameSession) -> tuple[int | None, floa
     limit = min(pool.seconds, TimeManager(clock=session.clock).budget(session.state, session.time_left()).fixed)
 
     def choose(agent: Agent) -> tuple[int | None, float]:
-        started = time.monotonic()
+        started = running_seconds()
         if not all(participant.agent for participant in session.players):
             agent = against_person(agent)
         try:
@@ -213,7 +213,7 @@ def _agent_move(pool: AgentPool, session: GameSession) -> tuple[int | None, floa
             session.state.play(action)  # Checked here, so that an illegal move is reported as the agent's failure.
         except Resignation:
             action = None
-        return action, time.monotonic() - started
+        return action, running_seconds() - started
 
     return pool.run(session.to_move.agent, session.start.game, choose)
 

@@ -3,7 +3,6 @@
 import math
 import secrets
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ from werkzeug.exceptions import NotFound
 
 from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.frontends.web.open_file import OpenFile
 from go_rl.games import Go, Move, State
 from go_rl.games.go.game import count as count_of
@@ -51,7 +51,7 @@ class GameSession:
     planned: int | None = None  # the agent's next move, if the page has already shown the search for it
     spent: Mapping[int, float] = field(default_factory=dict)  # the seconds of each move played here, by its index
     version: int = 0  # counts the changes, so that a move chosen for an earlier version can be refused
-    changed: float = field(default_factory=time.monotonic)  # when the last change was made
+    changed: float = field(default_factory=running_seconds)  # when the last change was made
 
     @classmethod
     def from_file(cls, file: OpenFile) -> Self:
@@ -96,7 +96,7 @@ class GameSession:
     @property
     def running(self) -> float | None:
         """The seconds that a person has thought so far. No clock runs before the first move."""
-        return time.monotonic() - self.changed if self.spent and self.to_move and not self.to_move.agent else None
+        return running_seconds() - self.changed if self.spent and self.to_move and not self.to_move.agent else None
 
     def time_used(self, player: int) -> float:
         """Seconds spent, minus the increments gained."""
@@ -110,7 +110,7 @@ class GameSession:
         return self.clock.seconds - self.time_used(self.state.to_play) if self.clock else math.inf
 
     def _next(self, **changes: Any) -> Self:
-        return replace(self, version=self.version + 1, changed=time.monotonic(), planned=None, **changes)
+        return replace(self, version=self.version + 1, changed=running_seconds(), planned=None, **changes)
 
     def _lost(self, player: int, ending: Ending) -> Self:
         return self._next(result=Result(1 - player, ending))
