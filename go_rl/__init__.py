@@ -1,5 +1,7 @@
 """Train a Go player on a laptop. The names in `__all__` are public; every submodule is private."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +43,11 @@ _MODULES = {
 __all__ = list(_MODULES)
 
 show_messages()
+
+# ONNX Runtime sends usage reports to its maker. It reads this as it is imported, and later only the call stops them.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+if _onnxruntime := sys.modules.get("onnxruntime"):
+    _onnxruntime.disable_telemetry_events()
 
 
 def __getattr__(name: str) -> Any:

@@ -5,6 +5,8 @@ import onnxruntime
 
 from go_rl.search.evaluator import Evaluation
 
+onnxruntime.disable_telemetry_events()  # Older builds for Windows ignore ORT_DISABLE_TELEMETRY.
+
 
 class OnnxEvaluator:
     """A frozen copy of a network, run on one thread."""
