@@ -1,5 +1,6 @@
 """The public functions for records, training and checkpoints. `go_rl/__init__.py` exports them."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from go_rl.agents.base import NetworkFile
+from go_rl.agents.base import NetworkFile, holding_weights
 from go_rl.agents.courtesy import CourteousAnalyser
 from go_rl.agents.networks import SHIPPED, load_network, shipped_network
 from go_rl.agents.neural import PuctAgent
 from go_rl.common.errors import InputError
-from go_rl.common.files import user_path, write_atomically
+from go_rl.common.files import pinning, read_file, user_path, write_atomically
 from go_rl.games import Game, Go, State
 from go_rl.games.base import Encoder
 from go_rl.nets import checkpoint as stored
@@ -29,6 +30,8 @@ from go_rl.training.report import accuracy
 from go_rl.training.setup.recipes import Trainer
 from go_rl.training.setup.request import make_request
 
+_log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Checkpoint(NetworkFile):
@@ -36,6 +39,7 @@ class Checkpoint(NetworkFile):
     game: Game
     steps: int  # of its run, when it was saved
     minutes: float
+    _content: bytes = field(repr=False)
     _trust: bool = field(default=False, repr=False, compare=False)
 
     @property
@@ -46,7 +50,9 @@ class Checkpoint(NetworkFile):
     def evaluate(self, state: State, visits: int = 0) -> Analysis:
         """The network's analysis of an unfinished state, after a search of so many visits."""
         game = state.game.for_search()
-        agent: Any = PuctAgent(game, load_network(str(self.path), game, self._trust), visits, np.random.default_rng(0))
+        with holding_weights(self):
+            network = load_network(str(self.path), game, self._trust)
+        agent: Any = PuctAgent(game, network, visits, np.random.default_rng(0))
         *_, analysis = (agent if game == state.game else CourteousAnalyser(agent)).analyse(state, visits=visits)
         return analysis
 
@@ -62,24 +68,37 @@ class Checkpoint(NetworkFile):
         return str(self.path)
 
     def _load(self) -> Network:
-        return stored.load_checkpoint(self.path, self.game, self._trust)
+        with holding_weights(self):
+            return stored.load_checkpoint(self.path, self.game, self._trust)
 
 
 def load_checkpoint(path: str | Path | None = None, game: Game | None = None, *, trust: bool = False) -> Checkpoint:
     """`game` is for another board size, or a user's own game. `trust` runs the code of a user's own network."""
     path = (shipped_network(game or Go()) or SHIPPED) if path is None else user_path(path)
-    game = stored.load_checkpoint(path, game, trust).game
-    progress = stored.read_checkpoint(path).get("progress", {})
-    return Checkpoint(path, game, progress.get("steps", 0), progress.get("minutes", 0.0), trust)
+    content = read_file(path, "checkpoint")
+    with pinning({path.absolute(): content}):  # A run may replace the file at any moment.
+        game = stored.load_checkpoint(path, game, trust).game
+        progress = stored.read_checkpoint(path).get("progress", {})
+    return Checkpoint(path, game, progress.get("steps", 0), progress.get("minutes", 0.0), content, trust)
 
 
 def load_run(folder: str | Path, game: Game | None = None, *, trust: bool = False) -> list[Checkpoint]:
-    """A run's snapshots and its latest network, oldest first."""
+    """A run's snapshots and its latest network, oldest first. A file that cannot be loaded is named in a warning."""
     folder = user_path(folder)
-    if not (folder / "latest.pt").is_file():
-        raise InputError(f"{folder} holds no run: it has no latest.pt")
     paths = [*sorted(folder.glob("snapshots/*.pt")), folder / "latest.pt"]
-    by_steps = {each.steps: each for each in (load_checkpoint(path, game, trust=trust) for path in paths)}
+    if not any(path.is_file() for path in paths):
+        raise InputError(f"{folder} holds no run: it has no latest.pt")
+    by_steps, errors = {}, []
+    for path in paths:
+        try:
+            checkpoint = load_checkpoint(path, game, trust=trust)
+            by_steps[checkpoint.steps] = checkpoint
+        except InputError as error:
+            errors.append(error)
+    if not by_steps:  # They may all need trust, or a game.
+        raise errors[0]
+    for reason in errors:
+        _log.warning(f"Skipped a checkpoint: {reason}.")
     return [by_steps[steps] for steps in sorted(by_steps)]
 
 
@@ -156,5 +175,6 @@ def _train(
     if isinstance(init, Checkpoint):
         game, trust = game or init.game, trust or init._trust
     request = make_request(trainer, run, game=game, init=init, trust=trust, **flags)
-    (supervised.train_supervised if trainer == "supervised" else selfplay.train_selfplay)(request)
+    with holding_weights(init):
+        (supervised.train_supervised if trainer == "supervised" else selfplay.train_selfplay)(request)
     return load_checkpoint(request.folder / "latest.pt", request.game, trust=True)  # Training has just run that code.

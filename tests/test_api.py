@@ -1,5 +1,9 @@
 import json
+import os
+import runpy
 import shutil
+import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -55,3 +59,71 @@ def test_a_checkpoint_evaluates_at_any_komi_and_with_a_notice_on_any_size(checkp
     assert capsys.readouterr().err == ""
     assert network.evaluate(state).ownership.shape == (9, 9)
     assert "trained on 5x5 go, and may be much weaker on 9x9 go" in capsys.readouterr().err
+
+
+def answers(network, records):
+    state = play("C3", "go:size=5")
+    agent, greedy = (
+        package.load_agent("best:level=7", state.game, 0, checkpoint=network),
+        package.load_agent("alphabeta:depth=1", state.game, 0, heuristic=network),
+    )
+    return [
+        network.evaluate(state).win_rate,
+        network.predict(records).values.tolist(),
+        state.observe(network.encoder).tolist(),
+        next(agent.analyse(state)).win_rate,
+        greedy.search(state).value,
+    ]
+
+
+def test_a_checkpoint_keeps_its_weights_when_its_file_is_replaced_or_deleted(tmp_path, games_file):
+    run, records = tmp_path / "run", package.read_records(games_file)[:2]
+    before = package.train_supervised(run, games_file, settings={**TINY, "steps": 2})
+    listed, expected = package.load_run(run)[-1], answers(before, records)
+    after = package.train_supervised(run, games_file, settings={**TINY, "steps": 10})
+    assert answers(before, records) == expected != answers(after, records)
+    shutil.rmtree(run)
+    assert answers(listed, records) == expected
+
+
+@pytest.mark.parametrize("trainer", ["supervised", "selfplay"])
+def test_training_starts_from_the_weights_that_a_checkpoint_holds(trainer, tmp_path, checkpoint, games_file):
+    def train(run, init):
+        settings = {"device": "cpu", "learner.batch_size": 16, "steps": 2}
+        if trainer == "supervised":
+            return package.train_supervised(run, games_file, init=init, settings=settings)
+        return package.train_selfplay(
+            run, init=init, settings={**settings, "selfplay.games": 8, "search.simulations": 3}, actors=0
+        )
+
+    (run := tmp_path / "run").mkdir()
+    held, state = package.load_checkpoint(shutil.copy(checkpoint, run / "latest.pt")), play("C3", "go:size=5")
+    shutil.rmtree(run)  # The new run will write a file of the same name.
+    win_rates = [each.evaluate(state).win_rate for each in (train(run, held), train(tmp_path / "other", checkpoint))]
+    assert win_rates[0] == win_rates[1] != held.evaluate(state).win_rate
+
+
+def test_a_damaged_file_does_not_hide_the_rest_of_a_run(tmp_path, games_file, capsys):
+    for steps in (2, 10):
+        package.train_supervised(tmp_path, games_file, settings={**TINY, "steps": steps})
+    first, last = sorted(tmp_path.glob("snapshots/*.pt"))
+    for damaged in (first, tmp_path / "latest.pt"):
+        damaged.write_bytes(damaged.read_bytes()[:500])
+        assert [each.steps for each in package.load_run(tmp_path)] == [10]
+        assert f"{damaged} is damaged" in capsys.readouterr().err
+    (tmp_path / "latest.pt").unlink()
+    assert [each.path for each in package.load_run(tmp_path)] == [last]
+    last.unlink()
+    with pytest.raises(ValueError, match="is damaged"):
+        package.load_run(tmp_path)
+
+
+@pytest.mark.parametrize("is_imported_first", [False, True])
+def test_importing_the_package_switches_off_onnx_runtimes_telemetry(is_imported_first, monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "0")
+    monkeypatch.setitem(sys.modules, "onnxruntime", runtime := Mock())
+    if not is_imported_first:
+        del sys.modules["onnxruntime"]
+    runpy.run_path(package.__file__)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    assert runtime.disable_telemetry_events.called == ("onnxruntime" in sys.modules) == is_imported_first

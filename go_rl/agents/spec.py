@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from go_rl.agents import best, classic, engine, human, learners, neural, user
-from go_rl.agents.base import Agent, AgentOptions, NetworkFile
+from go_rl.agents.base import Agent, AgentOptions, NetworkFile, holding_weights
 from go_rl.agents.courtesy import courteous
 from go_rl.common.errors import InputError
 from go_rl.common.settings import override, parse_name
@@ -72,7 +72,10 @@ def load_agent(name: str, game: Game, seed: int | None = None, **options: Any) -
     `options` add to those in the name, and may be objects, as in `heuristic=my_function`.
     """
     spec = parse_agent(name)
-    return (_with_objects(spec, options) if options else spec).load(game, seed)
+    if isinstance(options.get("heuristic"), os.PathLike):
+        options |= {"heuristic": "learned", "checkpoint": options["heuristic"]}
+    with holding_weights(options.get("checkpoint")):
+        return (_with_objects(spec, options) if options else spec).load(game, seed)
 
 
 def _with_objects(spec: AgentSpec, given: dict[str, Any]) -> AgentSpec:
@@ -80,8 +83,6 @@ def _with_objects(spec: AgentSpec, given: dict[str, Any]) -> AgentSpec:
     if spec.kind not in AGENTS:
         raise InputError(f"a {spec.kind}: agent takes no options, but was given {', '.join(given)}")
     given = {key: value for key, value in given.items() if value is not None}
-    if isinstance(given.get("heuristic"), os.PathLike):
-        given |= {"heuristic": "learned", "checkpoint": given["heuristic"]}
     if isinstance(checkpoint := given.get("checkpoint"), NetworkFile) and checkpoint._trust:
         given.setdefault("trust", True)
     has_function = isinstance(spec.options, classic.GreedyOptions) and callable(given.get("heuristic"))
