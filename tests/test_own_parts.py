@@ -12,14 +12,17 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import ROOT, play
+from helpers import ROOT, WALLS, as_network, play, uniform_evaluator
 from run_helpers import ON_CPU, curves, same_weights, state_of
 from web_helpers import web_app
 
 import go_rl as package
+from go_rl.agents.courtesy import courteous
+from go_rl.agents.neural import PuctAgent
 from go_rl.agents.spec import parse_agent
 from go_rl.frontends.gtp.commands import GtpServer
 from go_rl.nets.backends.evaluators import make_evaluator
+from go_rl.nets.checkpoint import save_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
 
 EXAMPLES, GAME = ROOT / "examples", package.load_game("go:size=5")
@@ -89,6 +92,58 @@ def test_gtp_and_the_browser_analyse_and_play_with_it(trained):
         game = client.post("/api/games", json={"game": "go:size=5", "first": name, "second": "human"}).json
         assert len(client.post(f"/api/games/{game['key']}/analysis", json={}).json["ownership"]) == 25
         assert client.post(f"/api/games/{game['key']}/machine-move", json={"version": 0}).json["position"]["at"] == 1
+
+
+def saved_module(folder, forward):
+    """An untrained network with these heads."""
+    torch.manual_seed(0)
+    save_checkpoint(Network(GAME, NetworkConfig(architecture=written(folder, forward)[0])), folder / "mine.pt")
+    return folder / "mine.pt"
+
+
+@pytest.mark.parametrize("head", ["policy", "value"])
+def test_a_figure_without_a_head_is_shown_nowhere(head, tmp_path):
+    path, has_value = saved_module(tmp_path, f'{{"{head}": {head}}}'), head == "value"
+    analysis = package.load_checkpoint(path, trust=True).evaluate(play("C3", "go:size=5"), visits=8)
+    for each in (analysis, analysis.candidates[0]):
+        assert (each.lead, each.win_rate is not None) == (None, has_value)
+    assert analysis.ownership is None and "owners" not in analysis._repr_svg_()
+    assert ("win rate" in repr(analysis)) == has_value
+
+    name, replies = f"puct:checkpoint={path},trust=true,visits=8", io.StringIO()
+    commands = ["kata-genmove_analyze b ownership true movesOwnership true rootInfo true", "lz-genmove_analyze w"]
+    GtpServer(parse_agent(name), GAME).serve(commands, replies)
+    assert replies.getvalue().count("\nplay ") == 2 and not re.search("score|wnership|  ", replies.getvalue())
+    assert ("winrate" in replies.getvalue()) == has_value
+
+    with web_app([name], "go:size=5", seconds=0.05) as app:
+        client = app.test_client()
+        key = client.post("/api/games", json={"game": "go:size=5", "first": name, "second": "human"}).json["key"]
+        shown, graph = (
+            client.post(f"/api/games/{key}/{view}", json={"agent": name}).json for view in ("analysis", "win-rates")
+        )
+    assert (shown["lead"], shown["ownership"]) == (None, None)
+    assert (shown["winRate"] is not None) == (graph["rates"] is not None) == has_value
+
+    for moves in (WALLS, f"{WALLS} pass"):  # Ending a game courteously asks for these figures too.
+        state = play(moves, "go:rules=chinese")
+        network = as_network(uniform_evaluator(state.game), state.game)._replace(has_value=has_value, margin=None)
+        agent = courteous(PuctAgent(state.game.for_search(), network, 8, np.random.default_rng(0)))
+        assert agent.get_move(state) in state.legal_actions()
+
+
+def test_without_a_lead_a_review_goes_by_win_rate(go_rl, tmp_path):
+    # White could end the game with a win at move 4, but plays on.
+    (tmp_path / "game.sgf").write_text("(;SZ[5]KM[7.5]RU[Tromp-Taylor];B[cc];W[bb];B[];W[aa];B[dd])")
+    path = saved_module(tmp_path / "value", '{"value": value * 0}')
+    command = ["review", tmp_path / "game.sgf", "--to", tmp_path / "out", "--trust", "--visits", "60", "--checkpoint"]
+    mistakes = {each["move"]: each for each in json.loads(go_rl(*command, path, "--json")[1])["mistakes"]}
+    assert (mistakes[4]["best"], mistakes[4]["points_lost"]) == ("pass", None)
+    assert mistakes[4]["win_rate_lost"] == pytest.approx(0.5, abs=0.1)
+    assert "Win % lost" in go_rl(*command, path)[1]
+    assert re.search(r"A5 loses [45]\d.\d percentage points of win rate", (tmp_path / "out/game.sgf").read_text())
+    code, _, message = go_rl(*command, saved_module(tmp_path / "policy", '{"policy": policy}'))
+    assert code and "a review needs a value" in message
 
 
 def test_its_encoder_gives_its_input_and_plain_observe_is_unchanged(trained):

@@ -57,7 +57,7 @@ class BestAgent(PuctAgent):
             yield replace(analysis, candidates=sorted(analysis.candidates, key=lambda each: each.action != known))
 
     def move_from(self, analysis: Analysis) -> int:
-        if self._move_without_search(analysis.state) is None:
+        if analysis.win_rate is not None and self._move_without_search(analysis.state) is None:
             self._resign_if_lost(analysis.state, analysis.win_rate, analysis.visits + 1)
         return super().move_from(analysis)
 
@@ -100,7 +100,7 @@ class WeakenedAgent(BestAgent):
         level, known = LEVELS[self._options.level], super()._move_without_search(state)
         if known is not None or level.visits:
             return known
-        return draw_move(analysis_of(next(self._search(state, 0, math.inf)), state.board), level, self._rng)
+        return draw_move(analysis_of(next(self._search(state, 0, math.inf))), level, self._rng)
 
 
 @dataclass(frozen=True)

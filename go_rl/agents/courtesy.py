@@ -100,9 +100,13 @@ class CourteousAnalyser(CourteousAgent, Analyser):
         searched = state_for_search(state)
         own = search(searched)
         if has_passed(state):
-            return own.win_rate > 0.5
+            return own.win_rate is not None and own.win_rate > 0.5
         other = search(searched.game.give_turn(searched, 1 - state.to_play))
-        return own.lead + other.lead > _POINTS_AT_STAKE or own.win_rate + other.win_rate - 1 > _WIN_RATE_AT_STAKE
+        if own.lead is not None and other.lead is not None and own.lead + other.lead > _POINTS_AT_STAKE:
+            return True
+        if own.win_rate is None or other.win_rate is None:
+            return False
+        return own.win_rate + other.win_rate - 1 > _WIN_RATE_AT_STAKE
 
 
 class CourteousSearcher(CourteousAgent):

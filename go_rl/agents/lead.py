@@ -26,9 +26,11 @@ _LATE_FROM = 0.35  # the share of the board that is filled
 _SURE = 0.7  # the mean ownership at which playouts decide a point
 
 
-def lead_correction(network: LoadedNetwork, state: State, ownership: np.ndarray) -> Callable[[Analysis], Analysis]:
+def lead_correction(
+    network: LoadedNetwork, state: State, ownership: np.ndarray | None
+) -> Callable[[Analysis], Analysis]:
     """A function that corrects each analysis of this state. `ownership` is the network's, as in `Analysis`."""
-    if not isinstance(state.game, Go) or network.ownership_head is None:
+    if not isinstance(state.game, Go) or ownership is None or network.margin is None:
         return lambda analysis: analysis
     komi, sign = go_batch(state).count(0).komi, 1 - 2 * state.to_play
     inflation, knows_uneven_games = network.margin
@@ -46,6 +48,7 @@ def lead_correction(network: LoadedNetwork, state: State, ownership: np.ndarray)
         lead = float(np.where(abs(played) > _SURE, np.sign(played), ownership).sum()) - komi * sign
 
     def correct(analysis: Analysis) -> Analysis:
+        assert analysis.lead is not None
         shift = weight * (lead - scale * analysis.lead)
         moved = [
             each if each.lead is None else each._replace(lead=scale * each.lead + shift) for each in analysis.candidates

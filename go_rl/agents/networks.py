@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import PACKAGED, user_path, version_of
+from go_rl.common.files import PACKAGED, read_file, user_path, version_of
 from go_rl.common.plugins import is_user_code
 from go_rl.games import Game, Go, State, stored_game
 from go_rl.games.base import Encoder
@@ -46,13 +46,12 @@ class LoadedNetwork(NamedTuple):
     # The ownership head, which only analysis needs: from planes to float [B, S * S], for the player to move.
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
-    margin: MarginTraits = MarginTraits()
+    margin: MarginTraits | None = MarginTraits()  # None without a margin head
 
     def ownership(self, state: State) -> np.ndarray:
-        """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries, or else the count."""
+        """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries."""
+        assert self.ownership_head
         game, states = state.game, state.as_batch()
-        if self.ownership_head is None:
-            return (states.ownership() * states.signs()).reshape(game.size, game.size)
         planes = self.encoder.encode(states, states.legal_mask())
         owners = self.ownership_head(np.concatenate([transform_planes(planes, each) for each in game.symmetries]))
         restored = [transform(owners[[row]], game.size, inverse(each)) for row, each in enumerate(game.symmetries)]
@@ -68,7 +67,8 @@ def shipped_network(game: Game, small: bool = False) -> Path | None:
 
 def shipped_onnx(network: Path) -> Path:
     """Its int8 copy for any board, which loads without torch. The hash in its name rules out a stale copy."""
-    return network.with_name(f"{network.stem}-{hashlib.sha256(network.read_bytes()).hexdigest()[:8]}.onnx")
+    digest = hashlib.sha256(read_file(network, "checkpoint")).hexdigest()
+    return network.with_name(f"{network.stem}-{digest[:8]}.onnx")
 
 
 def game_of(checkpoint: str, asked: Game | None = None) -> Game:
@@ -116,6 +116,7 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str) 
     from go_rl.nets.backends.cuda_backend import CudaEvaluator
     from go_rl.nets.backends.evaluators import make_evaluator
     from go_rl.nets.checkpoint import load_checkpoint
+    from go_rl.nets.resnet import MARGIN
 
     network = load_checkpoint(path, game, trust)
     evaluator = make_evaluator(network, precision=precision)
@@ -123,4 +124,5 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str) 
         _log.info(f"{path} runs on {evaluator.backend}.")
     assert not isinstance(evaluator, CudaEvaluator)
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, "value" in network.heads, margin)
+    has_value, has_margin = "value" in network.heads, MARGIN in network.try_out(game)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, margin if has_margin else None)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,9 @@ from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import TRUST_HELP
 from go_rl.common.settings import setting
-from go_rl.games import Game, State
+from go_rl.games import Game, Go, State
+from go_rl.games.go.endgame import without_losing_pass
+from go_rl.games.go.life import judge
 from go_rl.nets.backends import PRECISION_HELP
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.cache import CachedEvaluator
@@ -28,6 +31,7 @@ from go_rl.search.threads import SearchThreads
 
 MOST_VISITS = 100_000  # A node of 9x9 Go takes about 3 KB, and one of 19x19 about 14.
 _DEFAULT_VISITS = 400
+_SHORT_SEARCH = 100  # With fewer visits, a search that must not pass is told where the dead stones are.
 _MOST_VISITS_PER_SECOND = 50_000  # No network is faster on one core.
 _SNAPSHOT_SECONDS = 0.05
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.005, 0.025  # seconds between the pauses of a search
@@ -72,14 +76,16 @@ class PuctAgent(TimedAgent, Analyser):
             steps = self._search(state, visits, TimeManager(clock=self._time.clock).deadline(state, time_limit))
         else:
             raise InputError(f"visits must be from 0 to {MOST_VISITS}, not {visits}")
-        search, ownership = next(steps), self._network.ownership(state)
-        correct = lead_correction(self._network, state, ownership)
-        yield correct(analysis_of(search, ownership))
+        search, network = next(steps), self._network
+        ownership = network.ownership(state) if network.ownership_head else None
+        correct = lead_correction(network, state, ownership)
+        snapshot = partial(analysis_of, search, ownership, network.has_value, network.margin is not None)
+        yield correct(snapshot())
         for _ in steps:
             next_snapshot = time.monotonic() + _SNAPSHOT_SECONDS
             while time.monotonic() < next_snapshot and next(steps, None):
                 pass
-            yield correct(analysis_of(search, ownership))
+            yield correct(snapshot())
 
     def clear_cache(self) -> None:
         self._evaluator.clear()
@@ -110,6 +116,11 @@ class PuctAgent(TimedAgent, Analyser):
         started = pause = time.monotonic()
         # The threads end with the search, since a forked copy of this agent would wait for them forever.
         with ThreadPoolExecutor(self._threads.count) as pool:
+            self._threads.repeat(step, should_pause, pool)  # This evaluates the root.
+            wants_to_pass = search.best_move()[0] == state.game.pass_action
+            if wants_to_pass and (limited := without_losing_pass(state, only_captures=visits < _SHORT_SEARCH)):
+                search = SingleTreeSearch(limited, reachable, self._rng, self._network.encoder, self._constants)
+                search.state = state  # A caller may play on from an analysis, and must not inherit the limit.
             while True:
                 self._threads.repeat(step, should_pause, pool)
                 yield search
@@ -124,11 +135,13 @@ def scaled_visits(visits_on_9x9: int, game: Game) -> int:
 
 
 def warmed_up(network: LoadedNetwork, game: Game, rng: np.random.Generator) -> LoadedNetwork:
-    """Load every kernel that a search may need, including those for tree reuse and scoring, before any clock runs."""
+    """Load every kernel that a search may need, including those for tree reuse and counting, before a clock runs."""
     agent, start = PuctAgent(game, network, 2, rng), game.initial_state()
     *_, search = agent._search_for_move(start, None)
     SingleTreeSearch(start.play(search.best_move()[0]), 2, rng).reuse(search)
     game.batch(1).scores()
+    if isinstance(game, Go):
+        judge(start.board.ravel())
     return network
 
 

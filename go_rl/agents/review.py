@@ -7,6 +7,7 @@ import numpy as np
 
 from go_rl.agents.networks import load_network
 from go_rl.agents.neural import PuctAgent, scaled_visits
+from go_rl.common.errors import InputError
 from go_rl.games import Go, Move, State
 from go_rl.games.go.game import count, state_for_search
 from go_rl.games.go.life import judge
@@ -14,6 +15,7 @@ from go_rl.games.go.scoring import CHINESE
 from go_rl.records.record import Record
 
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
+LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
 _VISITS = 100
 _LONGEST_LINE = 6
@@ -23,11 +25,17 @@ class Mistake(NamedTuple):
     number: int  # of the move, from 1
     played: Move
     better: tuple[Move, ...]  # the line that replaces it, starting with the best move
-    points_lost: float  # for the player who moved, to a tenth
+    points_lost: float | None  # for the player who moved, to a tenth; None if the network estimates no lead
+    win_rate_lost: float | None = None  # from 0 to 1, in that case only
+
+    @property
+    def loss(self) -> float:
+        """In points, or else in percentage points of win rate."""
+        return self.points_lost or 100 * (self.win_rate_lost or 0)
 
 
 class _Verdict(NamedTuple):
-    lead: float  # for the player to move
+    standing: float  # the lead of the player to move, or else the win rate
     line: tuple[int, ...]
 
 
@@ -40,15 +48,21 @@ def review_moves(
     """
     game = Go(record.size, rules=record.rules or CHINESE)
     network = load_network(checkpoint, game.for_search(), trust)
+    if not network.has_value:
+        raise InputError(f"{checkpoint} has only a policy, and a review needs a value")
+    by_points = network.margin is not None
     budget = visits or scaled_visits(_VISITS, game)
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State) -> _Verdict:
         if (searched := state_for_search(state)).is_terminal:
-            return _Verdict(searched.score * (1 - 2 * state.to_play), ())
+            lead = searched.score * (1 - 2 * state.to_play)
+            return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, ())
         if (key := (played, state.key)) not in known:
             *_, last = PuctAgent(game, network, budget, np.random.default_rng(0)).analyse(searched, None, budget)
-            known[key] = _Verdict(last.lead, last.candidates[0].line)
+            standing = last.lead if by_points else last.win_rate
+            assert standing is not None
+            known[key] = _Verdict(standing, last.candidates[0].line)
         return known[key]
 
     for index, (state, (player, action)) in enumerate(zip(record.states(game), record.moves.tolist(), strict=False)):
@@ -60,14 +74,15 @@ def review_moves(
             yield None
             continue
         # Both positions have the same player to move and the same search, so much of the network's bias cancels.
-        after_played, after_best = (verdict(index + 1, state.play(each)).lead for each in (action, line[0]))
-        loss = round(after_played - after_best, 1)
-        yield Mistake(index + 1, Move(player, action), _as_moves(state, line), loss) if loss >= LEAST_LOSS else None
+        after_played, after_best = (verdict(index + 1, state.play(each)).standing for each in (action, line[0]))
+        loss = round(after_played - after_best, 1 if by_points else 3)
+        losses, least = ((loss, None), LEAST_LOSS) if by_points else ((None, loss), LEAST_WIN_RATE_LOSS)
+        yield Mistake(index + 1, Move(player, action), _as_moves(state, line), *losses) if loss >= least else None
 
 
 def costliest(reviewed: Iterable[Mistake | None]) -> list[Mistake]:
     """The mistakes that are listed, the costliest first."""
-    return sorted(filter(None, reviewed), key=lambda each: -each.points_lost)[:MOST_LISTED]
+    return sorted(filter(None, reviewed), key=lambda each: -each.loss)[:MOST_LISTED]
 
 
 def _is_finished(state: State) -> bool:

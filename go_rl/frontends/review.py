@@ -39,18 +39,21 @@ class ReviewedGame(NamedTuple):
     def summary(self) -> dict[str, Any]:
         vertex = Go(self.record.size).vertex
         mistakes = [
-            {"move": number, "played": vertex(played.action), "best": vertex(better[0].action), "points_lost": loss}
-            for number, played, better, loss in self.mistakes
+            {"move": number, "played": vertex(played.action), "best": vertex(better[0].action)}
+            | {"points_lost": points_lost, "win_rate_lost": win_rate_lost}
+            for number, played, better, points_lost, win_rate_lost in self.mistakes
         ]
         return {"source": self.source, "mistakes": mistakes}
 
     def table(self) -> str:
         vertex = Go(self.record.size).vertex
         rows = [
-            f"{number:6}  {_COLOURS[played.player]:6}  {vertex(played.action):6}  {vertex(best.action):6}  {loss:11.1f}"
-            for number, played, (best, *_), loss in self.mistakes
+            f"{each.number:6}  {_COLOURS[each.played.player]:6}  {vertex(each.played.action):6}  "
+            f"{vertex(each.better[0].action):6}  {each.loss:11.1f}"
+            for each in self.mistakes
         ]
-        body = ["  Move  Player  Played  Better  Points lost", *rows] if rows else ["  No costly move was found."]
+        lost = "Points lost" if all(each.points_lost for each in self.mistakes) else " Win % lost"
+        body = [f"  Move  Player  Played  Better  {lost}", *rows] if rows else ["  No costly move was found."]
         return "\n".join([f"{self.source}{self.place} -> {self.written}", *body, ""])
 
 
@@ -115,15 +118,17 @@ def _main_line(tree: Tree | Malformed, title: str) -> Line | None:
 
 def _annotate(line: Line, mistakes: list[Mistake]) -> list[Mistake]:
     vertex = Go(line.size).vertex
-    for number, played, better, loss in mistakes:
+    for mistake in mistakes:
+        number, played, better, points_lost, _ = mistake
+        loss = f"{mistake.loss:.1f} {'points' if points_lost else 'percentage points of win rate'}"
         move, best = vertex(played.action), vertex(better[0].action)
-        line.add_comment(number, f"Review: {_COLOURS[played.player]} {move} loses {loss:.1f} points. {best} is better.")
+        line.add_comment(number, f"Review: {_COLOURS[played.player]} {move} loses {loss}. {best} is better.")
         line.add_mark(number, played.action, "MA")
         line.add_mark(number, better[0].action, "SQ")
         if not (node := line.nodes[line.depths(number).start]).has(_JUDGEMENTS):
             node.set_text("BM", "1")
         variation = line.add_variation(number - 1, better)
-        variation.add_comment(number, f"Review: {best} is {loss:.1f} points better than {move}.")
+        variation.add_comment(number, f"Review: {best} is {loss} better than {move}.")
     return mistakes
 
 

@@ -1,4 +1,7 @@
-"""What a tree search has found so far, in terms that a person can read."""
+"""What a tree search has found so far, in terms that a person can read.
+
+A figure is None if the network has no head for it.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -31,15 +34,15 @@ class Analysis:
     state: State
     candidates: list[Candidate]  # the move to play, and then the others by visits and prior
     visits: int
-    win_rate: float  # that of the move to play; before any visit, the network's own
-    lead: float
-    ownership: np.ndarray  # float [S, S], laid out as `state.board`: from 1, surely this player's at the end, to -1
+    win_rate: float | None  # that of the move to play; before any visit, the network's own
+    lead: float | None
+    ownership: np.ndarray | None  # float [S, S], laid out as `state.board`: from 1, surely this player's, to -1
     line_visits: Mapping[int, tuple[int, ...]] = field(default_factory=dict)  # by action, along each visited line
 
     def __repr__(self) -> str:
         game = self.state.game
         name, move = game.appearance.players[self.state.to_play], game.vertex(self.candidates[0].action)
-        return f"{name} plays {move}, with a win rate of {self.win_rate:.0%}"
+        return f"{name} plays {move}" + ("" if self.win_rate is None else f", with a win rate of {self.win_rate:.0%}")
 
     def _repr_svg_(self) -> str:
         """Each move's share of the visits, or its prior before any visit. In Go, ownership is drawn beside that."""
@@ -47,22 +50,27 @@ class Analysis:
         for each in self.candidates:
             policy[each.action] = each.visits / self.visits if self.visits else each.prior
         moves = state.diagram().svg(repr(self), policy=policy)
-        if not state.game.scores_points:
+        if not state.game.scores_points or self.ownership is None:
             return moves
-        leader = state.game.appearance.players[state.to_play if self.lead > 0 else 1 - state.to_play]
-        caption = f"Expected owners: {leader} leads by {abs(self.lead):.1f}"
+        caption = "Expected owners"
+        if self.lead is not None:
+            leader = state.game.appearance.players[state.to_play if self.lead > 0 else 1 - state.to_play]
+            caption += f": {leader} leads by {abs(self.lead):.1f}"
         owners = state.diagram().svg(caption, ownership=self.ownership * (1 - 2 * state.to_play))
         return side_by_side(moves, owners)
 
 
-def analysis_of(search: SingleTreeSearch, ownership: np.ndarray) -> Analysis:
+def analysis_of(
+    search: SingleTreeSearch, ownership: np.ndarray | None = None, has_value: bool = True, has_margin: bool = True
+) -> Analysis:
     """A snapshot of a search whose root has been evaluated."""
     forest, config, state = search.forest, search.config, search.state
 
-    def win_rate_and_lead(node: int, sign: int) -> tuple[float, float]:
+    def win_rate_and_lead(node: int, sign: int) -> tuple[float | None, float | None]:
         utility, value = sign * forest.totals[node, UTILITY] / forest.visits[node], sign * mean_value(forest, node)
         margin = value + (utility - value) / config.margin_weight  # Utility is a mix of value and margin.
-        return float(value + 1) / 2, float(lead_of(margin, state.game.size))
+        win_rate, lead = float(value + 1) / 2, float(lead_of(margin, state.game.size))
+        return win_rate if has_value else None, lead if has_margin else None
 
     temperature = config.policy_temperature * config.prior_temperature  # The network's own priors have neither.
     priors = (np.maximum(forest.priors[0], 0, dtype=float) / max(forest.priors[0])) ** temperature

@@ -4,12 +4,15 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from helpers import WALLS, play
+from helpers import WALLS, as_network, diagram, play, uniform_evaluator
 
 from go_rl import load_agent, load_game
+from go_rl.agents import neural
 from go_rl.agents.levels import LEVELS, MixedAgent
 
 GO = load_game()
+# Black wins by 1.5 once B8 is captured. The board is full enough for a first pass to be considered.
+DEAD_STONE = "...XXOO.. .O.XXOO.. ...XXOO.. " + "XXXXXOOOO ..XXXOO.. ..XXXOO.. " * 2
 
 
 def level(number, game=GO, seed=0):
@@ -67,3 +70,22 @@ def test_without_a_network_the_level_is_the_share_of_searched_moves(rng):
 def test_there_are_ten_levels(number):
     with pytest.raises(ValueError, match="level"):
         level(number)
+
+
+@pytest.mark.parametrize("name", ["policy", "puct:visits=1", "best:level=1", "best:level=6"])
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_agent_that_likes_to_pass_first_captures_the_dead_stones_that_decide_the_game(name, first, monkeypatch):
+    def likes_to_pass(planes):
+        evaluation = uniform_evaluator(GO)(planes)
+        evaluation.logits[:, GO.pass_action] = 20
+        return evaluation
+
+    monkeypatch.setattr(neural, "load_network", lambda *_: as_network(likes_to_pass, GO))
+    # White's stone makes Black's territory neutral. White only passes, before Black can or in answer.
+    agent, state = load_agent(name, GO, seed=0), diagram(DEAD_STONE, first, komi=7.5)
+    assert state.score < 0
+    while not state.is_terminal:
+        state = state.play(GO.pass_action if state.to_play else agent.get_move(state))
+    assert state.winner == 0
+    for komi in (-10.5, 9.5):  # No capture would change the winner.
+        assert agent.get_move(diagram(DEAD_STONE, komi=komi)) == GO.pass_action

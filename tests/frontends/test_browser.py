@@ -6,6 +6,7 @@ import shutil
 import pytest
 from web_helpers import HELD, MARKUP, MARKUP_SGF, TIMEOUT, TREE_SGF, HeldAgent, serving, web_app
 
+from go_rl.agents import neural
 from go_rl.agents.review import Mistake
 from go_rl.frontends.web import analysis
 from go_rl.frontends.web.sessions import SessionStore
@@ -243,6 +244,20 @@ def test_a_network_shows_its_thinking_and_plays_by_it(visit, checkpoint):
     with page.expect_response("**/analysis") as shown, page.expect_response("**/machine-move") as moved:
         start(page, f"puct:checkpoint={checkpoint},visits=30", "human")
     assert moved.value.json()["position"]["last"]["action"] == shown.value.json()["move"]
+
+
+def test_the_page_leaves_out_what_a_network_has_no_head_for(visit, monkeypatch):
+    load = neural.load_network
+    monkeypatch.setattr(
+        neural, "load_network", lambda *given: load(*given)._replace(ownership_head=None, has_value=False, margin=None)
+    )
+    page = visit(network=True)
+    start(page, "human", "human")
+    page.get_by_label("Network", exact=True).check()
+    page.get_by_label("Ownership").check()
+    expect(page.locator("#outlook")).to_have_text("This network gives no win rate (30 visits)")
+    expect(page.locator("#marks .prior")).to_have_count(25)
+    expect(page.locator("#win-rate")).to_have_text("No network here can judge this game")
 
 
 def test_names_and_comments_of_a_record_stay_text(visit):

@@ -41,7 +41,7 @@ def test_everything_is_for_the_player_to_move(player):
     *_, analysis = uniform_agent(state.game, 200).analyse(state)
     assert (analysis.candidates[0].line, analysis.win_rate) == ((25,), 1)
     assert analysis.lead == pytest.approx(24.5)
-    assert (analysis.ownership == 1).all()
+    assert analysis.ownership is None  # This network has no head for it.
 
 
 def test_an_analysis_without_visits_is_the_networks_own():

@@ -79,8 +79,8 @@ class Reporter:
         shown = analysis.candidates[: max(1, min(max(visited, self.minmoves), self.maxmoves))]
         parts = [self._info(agent, analysis, each, order) for order, each in enumerate(shown)]
         if "rootinfo" in self.extras:
-            parts.append(f"rootInfo visits {analysis.visits} {_kata_figures(analysis.win_rate, analysis.lead)}")
-        if "ownership" in self.extras:
+            parts.append(f"rootInfo visits {analysis.visits}{_kata_figures(analysis.win_rate, analysis.lead)}")
+        if "ownership" in self.extras and analysis.ownership is not None:
             parts.append(f"ownership {_shares(analysis.ownership)}")
         return " ".join(parts)
 
@@ -90,25 +90,29 @@ class Reporter:
         if self.kata:
             figures = f"{_kata_figures(win_rate, lead)} prior {candidate.prior:.4f}"
         else:
-            figures = f"winrate {round(10_000 * win_rate)} prior {round(10_000 * candidate.prior)}"
+            figures = "" if win_rate is None else f" winrate {round(10_000 * win_rate)}"
+            figures += f" prior {round(10_000 * candidate.prior)}"
         line = [analysis.state.game.vertex(action) for action in candidate.line]
-        info = f"info move {line[0]} visits {candidate.visits} {figures} order {order} pv {' '.join(line)}"
+        info = f"info move {line[0]} visits {candidate.visits}{figures} order {order} pv {' '.join(line)}"
         if "pvvisits" in self.extras:
             info += " pvVisits " + " ".join(map(str, analysis.line_visits.get(candidate.action, [candidate.visits])))
-        if "movesownership" in self.extras:
+        if "movesownership" in self.extras and analysis.ownership is not None:
             info += f" movesOwnership {_shares(self._ownership_of(agent, analysis, candidate.action))}"
         return info
 
     def _ownership_of(self, agent: Analyser, analysis: Analysis, action: int) -> np.ndarray:
         if action not in self._moves_ownership:
             after = analysis.state.play(action)
-            ownership = analysis.ownership if after.is_terminal else -next(agent.analyse(after, visits=0)).ownership
-            self._moves_ownership[action] = ownership
+            judged = analysis if after.is_terminal else next(agent.analyse(after, visits=0))
+            assert judged.ownership is not None
+            self._moves_ownership[action] = judged.ownership if after.is_terminal else -judged.ownership
         return self._moves_ownership[action]
 
 
-def _kata_figures(win_rate: float, lead: float) -> str:
-    return f"winrate {win_rate:.4f} scoreMean {lead:.2f} scoreLead {lead:.2f}"
+def _kata_figures(win_rate: float | None, lead: float | None) -> str:
+    """Those that the network has, each after a space."""
+    figures = "" if win_rate is None else f" winrate {win_rate:.4f}"
+    return figures if lead is None else f"{figures} scoreMean {lead:.2f} scoreLead {lead:.2f}"
 
 
 def _shares(ownership: np.ndarray) -> str:

@@ -30,14 +30,16 @@ def network_analysis(agent: Analyser, state: State, seconds: float) -> Json:
             end = end.play(reply)
         figures = {"action": action, "prior": prior, "visits": visits, "winRate": win_rate}
         candidates.append({**figures, "line": line, "stones": end.board.ravel().tolist()})
-    ownership = np.round(found.ownership.astype(float) * (1 - 2 * state.to_play), 2).ravel().tolist()
+    owners, sign = found.ownership, 1 - 2 * state.to_play
+    ownership = None if owners is None else np.round(owners.astype(float) * sign, 2).ravel().tolist()
     figures = {"winRate": found.win_rate, "lead": found.lead, "visits": found.visits}
     return {**figures, "move": found.candidates[0].action, "candidates": candidates, "ownership": ownership}
 
 
-def win_rates(agent: Analyser, session: GameSession, first: int) -> list[float]:
+def win_rates(agent: Analyser, session: GameSession, first: int) -> list[float | None] | None:
     """The first player's win rate after `first` moves and after each later move, for as many as time allows."""
-    return _some(_win_rate(agent, session, count) for count in range(first, len(session.moves) + 1))
+    rates = _some(_win_rate(agent, session, count) for count in range(first, len(session.moves) + 1))
+    return None if None in rates else rates  # A network may have no value head.
 
 
 def mistakes(record: Record, first: int) -> list[Json | None]:
@@ -54,16 +56,16 @@ def _some(items: Iterable[Item]) -> list[Item]:
     return found
 
 
-def _win_rate(agent: Analyser, session: GameSession, count: int) -> float:
+def _win_rate(agent: Analyser, session: GameSession, count: int) -> float | None:
     if (state := session.position(count)).is_terminal:
         # The recorded result takes precedence, since a record may have been counted with its dead stones removed.
         winner = session.result.winner if session.result else state.winner
         return 0.5 if winner is None else 1.0 - winner
     *_, found = agent.analyse(state, _SECONDS, _GRAPH_VISITS)
-    return 1 - found.win_rate if state.to_play else found.win_rate
+    return 1 - found.win_rate if state.to_play and found.win_rate is not None else found.win_rate
 
 
 def _mistake_view(mistake: Mistake) -> Json:
-    number, (player, played), better, points_lost = mistake
+    number, (player, played), better, points_lost, _ = mistake  # The shipped networks all estimate a lead.
     line = [move.action for move in better]
     return {"move": number, "player": player, "played": played, "better": line, "pointsLost": points_lost}

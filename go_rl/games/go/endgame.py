@@ -1,11 +1,12 @@
-"""What is left to play for, under rules that take dead stones off. Masks are bool [S * S] by action, unless said."""
+"""What is left to play for at the end of a game. Masks are bool [S * S] by action, unless said."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from go_rl.games.base import State
-from go_rl.games.go.game import Go, count, go_batch
+from go_rl.games.go.game import Go, avoiding, count, go_batch
 from go_rl.games.go.life import judge
 from go_rl.games.go.life_playouts import LARGEST_NAKADE
 from go_rl.games.go.regions import border, components
@@ -57,6 +58,25 @@ def cleanup_moves(state: State) -> np.ndarray:
     now = count(state)
     dead = judge(now.stones).dead & (now.stones == 2 * state.to_play - 1)
     return _safe(state, _regions_touching(dead, now, dead), LARGEST_NAKADE)
+
+
+def without_losing_pass(state: State, only_captures: bool) -> State | None:
+    """Under Tromp-Taylor rules: the state with passing avoided, if capturing dead stones would better the result.
+
+    The opponent could answer a first pass by ending the game, so that is avoided too. None if passing costs nothing.
+    """
+    sign = 1 - 2 * state.to_play
+    if not isinstance(state.game, Go) or state.as_batch().avoided is not None or sign * state.score > 0:
+        return None
+    now = count(state)
+    captured = replace(now, dead=judge(now.stones).dead & (now.stones == -sign))
+    if np.sign(sign * captured.lead) <= np.sign(sign * now.lead):
+        return None
+    depths = np.zeros((2, state.game.num_actions), np.int64)
+    depths[state.to_play, -1] = 1
+    if only_captures and (captures := cleanup_moves(state)).any():
+        depths[state.to_play, :-1] = ~captures
+    return avoiding(state, depths)
 
 
 def has_passed(state: State) -> bool:

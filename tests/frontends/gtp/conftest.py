@@ -5,6 +5,7 @@ from helpers import as_network, uniform_evaluator
 
 from go_rl.agents import neural
 from go_rl.agents.spec import AgentSpec
+from go_rl.games.go.planes import OTHER_STONES, OWN_STONES
 
 OWN_AGENTS = """
 import os, subprocess, sys
@@ -56,5 +57,13 @@ def own(tmp_path):
 
 @pytest.fixture
 def any_size_network(monkeypatch):
-    """Gives `puct` a network that knows nothing."""
-    monkeypatch.setattr(neural, "load_network", lambda _, game, *rest: as_network(uniform_evaluator(game), game))
+    """Gives `puct` a network that knows nothing, and expects each stone to keep its point."""
+
+    def stones(planes):
+        own, other = (planes[:, first : first + 4].any(axis=1) for first in (OWN_STONES, OTHER_STONES))
+        return (own.astype(float) - other).reshape(len(planes), -1)
+
+    def load(_, game, *rest):
+        return as_network(uniform_evaluator(game), game)._replace(ownership_head=stones)
+
+    monkeypatch.setattr(neural, "load_network", load)

@@ -40,14 +40,15 @@ const priorMarks = ({ candidates }) =>
 
 export function analysisScene(analysis, scene) {
   if (analysis !== drawn) chosen = 0;
-  // Without a search there are no win rates for single moves, and the priors are all that there is.
-  const moves = layer() === "priors" || !analysis.visits ? priorMarks(analysis) : winRateMarks(analysis);
+  // Without a search or a value head there are no win rates for single moves, and the priors are all that there is.
+  const hasWinRates = analysis.visits && analysis.winRate !== null;
+  const moves = layer() === "priors" || !hasWinRates ? priorMarks(analysis) : winRateMarks(analysis);
   const caption = analysis.move === passAction() ? "The best move is to pass" : scene.caption;
   const shown =
     layer() === "line"
       ? lineScene(analysis.candidates[chosen])
       : { ...scene, caption, marks: [...scene.marks, ...moves] };
-  return $("ownership").checked
+  return $("ownership").checked && analysis.ownership
     ? { ...shown, marks: [...ownership(analysis.ownership, shown.stones), ...shown.marks] }
     : shown;
 }
@@ -77,10 +78,11 @@ export function drawAnalysis(analysis) {
   const { winRate, lead, visits } = analysis;
   const { toPlay } = state.position;
   const chance = percent(winRate).replace("<", "under ").replace(">", "over ");
-  const points = isGo()
-    ? `${sides()[lead < 0 ? 1 - toPlay : toPlay]} leads by ${Math.abs(lead).toFixed(1)} points`
-    : "";
-  setText($("outlook"), `${sides()[toPlay]}’s chance of winning is ${chance}\n${points} (${count(visits, "visit")})`);
+  const outlook =
+    winRate === null ? "This network gives no win rate" : `${sides()[toPlay]}’s chance of winning is ${chance}`;
+  const leader = sides()[lead < 0 ? 1 - toPlay : toPlay];
+  const points = isGo() && lead !== null ? `${leader} leads by ${Math.abs(lead).toFixed(1)} points` : "";
+  setText($("outlook"), `${outlook}\n${points} (${count(visits, "visit")})`);
 }
 
 $("analysis").addEventListener("change", () => update());
