@@ -72,7 +72,7 @@ def test_own_networks_are_compared_on_an_own_game_and_the_comparison_is_extended
     assert (code, errors.count("Starting"), errors.count("Match ")) == (0, 1, 1)
     first, second = json.loads(output)["variants"]
     assert (first["name"], first["elo"], second["name"]) == ("default", 0, own)
-    assert second["wins"] + second["draws"] + second["losses"] == 4
+    assert 2 <= second["wins"] + second["draws"] + second["losses"] <= 4  # A repeated game is left out.
     rows = csv.DictReader((run / "comparison.csv").read_text(encoding="utf-8-sig").splitlines())
     assert [float(row["elo"]) for row in rows] == [0, second["elo"]]
     assert Image.open(run / "comparison.png").format == "PNG"
