@@ -105,7 +105,7 @@ def load_run(folder: str | Path, game: Game | None = None, *, trust: bool = Fals
 def read_records(*data: str | Path, size: int | None = None, held_out: bool = False) -> list[Record]:
     """The games of one size, by default the commonest. `held_out` keeps only those that training leaves out."""
     collection = Collection([user_path(each) for each in data] or [PACKAGED_GAMES])
-    rows = collection.choose(size or collection.commonest_size)
+    rows = collection.choose(size or collection.commonest_size, Config().data if held_out else None)
     return list(collection.table.records(collection.split(rows, Config.validation_share)[1] if held_out else rows))
 
 

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 import torch
 
+from go_rl.agents.neural import NetworkOptions
 from go_rl.agents.spec import AGENTS
 from go_rl.common.files import PACKAGED
 from go_rl.common.settings import allowed_range
@@ -62,7 +63,8 @@ unless you extend it.
 ## Training settings
 
 With `--init`, the defaults of `network` are that network's. With `--init`, `--data` or under a minute, that of
-`selfplay.small_share` is 0. [The algorithm](algorithm.md) explains the methods, and [Game records](data.md#filters)
+`selfplay.small_share` is 0.
+[The algorithm](algorithm.md) explains the methods, and [Game records](data.md#filters)
 the ratings.
 
 {settings}
@@ -82,6 +84,12 @@ A comma starts a new option, unless it is in the path of a file that exists.
 Every built-in agent except `best` runs on one core.
 
 {agents}
+
+### A network's options
+
+`greedy`, `policy`, `best` and the agents that take their options also have these.
+
+{network}
 
 ### The search's constants
 
@@ -129,8 +137,8 @@ def option_table(fields: Iterable[dataclasses.Field]) -> str:
 
 
 def options(named: Mapping[str, type]) -> Iterator[str]:
-    """Options that a name shares with an earlier one are listed there. The search's constants have their own table."""
-    constants = dataclasses.fields(PlayingConstants)
+    """Options that a name shares with an earlier one are listed there. Some have tables of their own."""
+    constants = dataclasses.fields(PlayingConstants) + dataclasses.fields(NetworkOptions)
     for name, kind in named.items():
         parent = next((other for other, each in named.items() if each is kind.__base__), None)
         shared = dataclasses.fields(named[parent]) if parent else ()
@@ -142,6 +150,7 @@ def options(named: Mapping[str, type]) -> Iterator[str]:
 def page() -> str:
     parts = {"settings": settings(), "games": options(GAMES), "agents": options(AGENTS)}
     texts = {name: "\n\n".join(blocks) for name, blocks in parts.items()}
+    texts["network"] = option_table(dataclasses.fields(NetworkOptions))
     return TEMPLATE.format(recipes=recipes(), constants=option_table(dataclasses.fields(PlayingConstants)), **texts)
 
 

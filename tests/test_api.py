@@ -48,6 +48,7 @@ def test_curves_leave_out_what_a_result_does_not_tell():
         right=np.array([True, False, True, True, False]),
         values=np.array([0.8, 1.0, -0.5, 0.2, 0.9]),
         results=np.array([1, -1, -1, 0, np.nan]),
+        surprises=np.zeros(5),
     )
     np.testing.assert_allclose(predictions.accuracy_by_move(2), [[1.5, 3.5, 7], [0.5, 1, 0], [0.5, 1, np.nan]])
     np.testing.assert_allclose(predictions.calibration(3), [[0.25, 0.6, 0.95], [0, 0.5, 0.5]])
@@ -89,7 +90,7 @@ def test_a_checkpoint_keeps_its_weights_when_its_file_is_replaced_or_deleted(tmp
 @pytest.mark.parametrize("trainer", ["supervised", "selfplay"])
 def test_training_starts_from_the_weights_that_a_checkpoint_holds(trainer, tmp_path, checkpoint, games_file):
     def train(run, init):
-        settings = {"device": "cpu", "learner.batch_size": 16, "steps": 2}
+        settings = {"device": "cpu", "learner.batch_size": 16, "steps": 2, "validation_share": 0}
         if trainer == "supervised":
             return package.train_supervised(run, games_file, init=init, settings=settings)
         return package.train_selfplay(

@@ -23,6 +23,7 @@ def add_commands(commands: arguments.Commands) -> None:
         "--size", type=int, choices=range(2, 20), metavar="N", help="the games' board size (default: the network's)"
     )
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1 or mps (default: a usable GPU, or the CPU)")
+    parser.add_argument("--player", default="", metavar="NAME", help="only at this player's moves")
     parser.add_argument("--precision", default="float32", choices=PRECISIONS, help="(default: float32)")
     arguments.add_trust(parser)
     arguments.add_json(parser)
@@ -90,7 +91,7 @@ def evaluate(options: Namespace) -> None:
     from go_rl.training.report import accuracy
 
     result = accuracy.evaluate(
-        options.checkpoint, options.data, options.trust, options.device, options.precision, options.size
+        options.checkpoint, options.data, options.trust, options.device, options.precision, options.size, options.player
     )
     print(json.dumps(result._asdict()) if options.json else result)
 

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from functools import cache
 from time import monotonic, process_time, sleep
 
@@ -42,9 +43,9 @@ def paused_seconds() -> float:
     return _heartbeat().read()
 
 
-def running_seconds() -> float:
-    """`time.monotonic`, except that it stands still during a pause."""
+def running_seconds(clock: Callable[[], float] | None = None) -> float:
+    """The clock, by default `time.monotonic`, except that it stands still during a pause."""
     while True:
-        paused, now = paused_seconds(), time.monotonic()
+        paused, now = paused_seconds(), (clock or time.monotonic)()
         if paused_seconds() == paused:  # Otherwise a pause fell between the two readings.
             return now - paused

@@ -1,5 +1,6 @@
 """`go-rl compare`: train variants of a run with several seeds each, and rate them against the first variant."""
 
+import hashlib
 import itertools
 import json
 import logging
@@ -16,7 +17,9 @@ from go_rl.agents.networks import LoadedNetwork
 from go_rl.arena.network_match import play_networks
 from go_rl.arena.openings import random_opening
 from go_rl.common.errors import InputError
-from go_rl.compare.comparison_file import ComparisonFile, Match, open_comparison_file
+from go_rl.common.files import file_digests
+from go_rl.common.plugins import code_digests, name_of
+from go_rl.compare.comparison_file import CONTENTS, ComparisonFile, Match, open_comparison_file
 from go_rl.compare.report import Matches, Run, Summary, save_report, summarise
 from go_rl.games import Game
 from go_rl.nets.backends.evaluators import make_evaluator
@@ -25,6 +28,7 @@ from go_rl.nets.checkpoint import read_checkpoint, restore_network
 from go_rl.nets.network import Network
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.selfplay import train_selfplay
+from go_rl.training.setup.folder import RunFolder
 from go_rl.training.setup.plan import Plan, plan_run
 from go_rl.training.setup.request import Request
 from go_rl.training.supervised import train_supervised
@@ -91,7 +95,16 @@ def _flags(shared: Request, first: Plan) -> dict[str, Any]:
 def _settings(request: Request, plan: Plan) -> dict[str, Any]:
     """Those that the user gave. The others may change with an upgrade, and the comparison must still open."""
     stages = {"stages": json.dumps(plan.stages)} if request.recipe and plan.stages else {}
-    return {"minutes": plan.minutes} | request.given | stages
+    return {"minutes": plan.minutes} | request.given | stages | {CONTENTS: _digest(request, plan)}
+
+
+def _digest(request: Request, plan: Plan) -> str:
+    """Of all the files that make a run what it is: the user's code, the first network and the records."""
+    code = [*plan.config.network.user_code.values(), name_of(type(plan.game))]
+    digests = [*file_digests([request.init] if request.init else []).values(), plan.data_digest]
+    for name in (each for each in code if not each.startswith(("python:go_rl.", "python:__main__."))):
+        digests += sorted(code_digests(name).values())
+    return hashlib.sha256("".join(digests).encode()).hexdigest()
 
 
 def _describe(plans: Mapping[str, Plan]) -> None:
@@ -107,7 +120,11 @@ def _describe(plans: Mapping[str, Plan]) -> None:
 
 def _train(requests: Mapping[Run, Request], plans: Mapping[str, Plan], saved: ComparisonFile) -> None:
     train = train_supervised if next(iter(requests.values())).trainer == "supervised" else train_selfplay
-    pending = {run: request for run, request in requests.items() if not saved.is_finished(request.folder)}
+    pending = {
+        run: request
+        for run, request in requests.items()
+        if not (saved.is_finished(request.folder) and RunFolder(request.folder).has_network())
+    }
     if timed := [request for run, request in pending.items() if not plans[run.variant].config.steps]:
         _log.info("First a trial run of one step, so that the first variant does not pay for loading libraries.")
         with tempfile.TemporaryDirectory() as folder:

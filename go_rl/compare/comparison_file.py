@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -14,7 +15,10 @@ from go_rl.common.plugins import is_user_code
 from go_rl.training.setup.migrate import REMOVED
 from go_rl.training.setup.recipes import checked
 
+_log = logging.getLogger(__name__)
+
 VERSION = 2
+CONTENTS = "contents"  # among a variant's settings, a digest of its files
 _FORMAT = "go-rl comparison"
 _FILE = "comparison.json"
 
@@ -50,7 +54,13 @@ class ComparisonFile:
                 kept, asked = self._variants[name], variants[name]
                 if name in self._partly_known:
                     kept, asked = ({key: each[key] for key in kept.keys() & asked.keys()} for each in (kept, asked))
-                _require_same(kept, asked, f"{name} was trained", "keep that, or give it another name or --run")
+                advice = "keep that, or give it another name or --run"
+                _require_same({**kept, CONTENTS: None}, {**asked, CONTENTS: None}, f"{name} was trained", advice)
+                if kept.get(CONTENTS) != asked.get(CONTENTS):
+                    _log.warning(f"The code, --init or --data of {name} has changed, so it is trained anew.")
+                    retired = f"{name}\n{len(self._variants)}"  # It keeps its place, and so its folders.
+                    self._variants = {retired if each == name else each: old for each, old in self._variants.items()}
+                    self._variants[name] = variants[name]
         self._flags, self._variants = flags, self._variants | dict(variants)
         self._partly_known -= variants.keys()
         self._save()

@@ -19,12 +19,13 @@ from go_rl.common.plugins import trusted_name
 from go_rl.common.settings import override
 from go_rl.games import Game, stored_game
 from go_rl.nets.encoders import ENCODERS
-from go_rl.nets.network import ARCHITECTURES, Network, NetworkConfig
+from go_rl.nets.network import ARCHITECTURES, Experience, Network, NetworkConfig
 
 _log = logging.getLogger(__name__)
 
 VERSION = 2
 FIRST_PARTS = {"architecture": "resnet-v1", "encoder": "planes-v1"}  # Version 1 of a file means these.
+ASSUMED_BATCH = 1024  # Older files count only their last run's steps. Too many samples only makes fine-tuning gentler.
 
 
 def save_file(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
@@ -34,9 +35,9 @@ def save_file(path: Path, kind: str, version: int, content: dict[str, Any]) -> N
     write_atomically(path, buffer.getvalue())
 
 
-def load_file(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """Raises InputError for a file that is missing, damaged, of another kind, or newer."""
-    damaged = InputError(f"{path} is damaged, or is not a go-rl {kind}")
+def load_file(path: Path, kind: str, version: int, remedy: str = "") -> dict[str, Any]:
+    """Raises InputError for a file that is missing, newer, or else damaged, for which there may be a `remedy`."""
+    damaged = InputError(f"{path} is damaged, or is not a go-rl {kind}{remedy}")
     with io.BytesIO(read_file(path, kind)) as file:
         try:
             intact = zipfile.ZipFile(file).testzip() is None  # torch does not look at the checksums.
@@ -61,13 +62,16 @@ def save_checkpoint(network: Network, path: Path, **progress: float) -> None:
         "weights": {name: tensor.cpu() for name, tensor in network.module.state_dict().items()},
         "mixed_sizes": network.mixed_sizes,
         "progress": progress,
+        "samples": network.experience.samples,
+        "games": None if network.experience.games is None else torch.from_numpy(network.experience.games),
     }
     save_file(path, "checkpoint", VERSION, content)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """Its contents, in the newest format."""
-    content = load_file(path, "checkpoint", VERSION)
+    in_run = path.name == "latest.pt" and path.with_name("state.pt").exists()
+    content = load_file(path, "checkpoint", VERSION, ". Its training command rebuilds it" if in_run else "")
     if not (isinstance(content.get("network"), dict) and isinstance(content.get("weights"), dict)):
         raise InputError(f"{path} is damaged: it describes no network")
     if content["version"] == 1:
@@ -96,6 +100,10 @@ def restore_network(
     try:
         network.module.load_state_dict(content["weights"])
         network.mixed_sizes = [int(size) for size in content.get("mixed_sizes", [])]
+        samples = content.get("samples", content.get("progress", {}).get("steps", 0) * ASSUMED_BATCH)
+        network.experience = Experience(
+            int(samples), None if content.get("games") is None else content["games"].numpy()
+        )
     except (TypeError, ValueError, AttributeError, RuntimeError) as error:
         if config.user_code:
             raise InputError(

@@ -20,7 +20,7 @@ class Targets(NamedTuple):
 
     planes: Tensor  # [B, P, S, S], as the encoder stores them
     legal: Tensor  # bool [B, A]
-    policies: Tensor  # [B, A], each summing to 1
+    policies: Tensor  # [B, A], each summing to 1, or to 0 where the move is not to be learned
     replies: Tensor  # bool [B, A]: the opponent's next move; all false where there was none
     values: Tensor  # [B] in [-1, 1], NaN where unknown
     margins: Tensor  # [B] in [-1, 1], NaN where unknown
@@ -57,6 +57,14 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
     if "policy" in heads and REPLY in outputs:
         terms["reply"] = -(targets.replies * outputs[REPLY].log_softmax(dim=1)).sum(dim=1)
     return {name: term.mean() for name, term in terms.items()}
+
+
+def known_shares(targets: Targets) -> dict[str, Tensor]:
+    """For each of `head_losses`, the share of the positions that have its target."""
+    has_score = ~targets.margins.isnan()
+    known = {"value": ~targets.values.isnan(), "ownership": has_score, "margin": has_score}
+    known |= {"policy": (targets.policies > 0).any(dim=1), "reply": targets.replies.any(dim=1)}
+    return {name: mask.float().mean() for name, mask in known.items()}
 
 
 def _cross_entropy(outputs: Mapping[str, Tensor], head: str, targets: Tensor) -> Tensor:

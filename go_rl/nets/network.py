@@ -15,8 +15,9 @@ import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -26,7 +27,7 @@ from go_rl.common.settings import setting
 from go_rl.games import Game
 from go_rl.games.base import PLANE_UNIT
 from go_rl.nets.encoders import NEWEST_ENCODER, first_positions, load_encoder
-from go_rl.nets.resnet import MARGIN, FirstResNet, ResNet
+from go_rl.nets.resnet import MARGIN, FirstResNet, ResNet, layout_for
 
 # Checkpoints name these, so what an entry computes never changes. A better network gets a new entry.
 ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": ResNet}
@@ -56,6 +57,13 @@ class NetworkConfig:
         )
 
 
+class Experience(NamedTuple):
+    """What a network has learned, over all its runs."""
+
+    samples: int = 0
+    games: np.ndarray | None = np.zeros(0, np.int32)  # the `Collection.marks` of its records; None if unknown
+
+
 class Network:
     """Starts with random weights, in evaluation mode. Raises InputError if a user's part fails or has a wrong shape."""
 
@@ -64,6 +72,7 @@ class Network:
         # Only for ours do we know that reduced precision and CUDA graphs are safe.
         self.is_built_in = not is_user_code(config.architecture)
         self.mixed_sizes: list[int] = []  # the boards that it learns or has learned beside its game's own
+        self.experience = Experience()
         self.module = self._build().eval()
         outputs = self.try_out(game)
         self.heads = tuple(head for head in HEADS if head in outputs and (config.policy or head != "policy"))
@@ -115,8 +124,14 @@ class Network:
 
     def copy(self, device: torch.device | str | None = None) -> Self:
         twin = copy.copy(self)
-        twin.module = copy.deepcopy(self.module).to(device)
-        return twin
+        twin.module = copy.deepcopy(self.module)
+        return twin.move_to(device or self.device)
+
+    def move_to(self, device: torch.device | str) -> Self:
+        self.module.to(device)
+        if self.is_built_in:
+            self.module.to(memory_format=layout_for(self.device))  # type: ignore[call-overload]
+        return self
 
     def on_board(self, game: Game) -> Self:
         """A view that shares this module, for a board that it `trains_on`."""
@@ -141,6 +156,7 @@ class Network:
                 raise InputError(f"network.{key} cannot become {new}: the network has {old}")
         with torch.random.fork_rng(devices=[]):  # Adapting a network must not disturb a seeded run.
             network = Network(game, config)
+        network.experience = self.experience
         if config != self.config:
             assert isinstance(network.module, ResNet) and isinstance(self.module, ResNet)
             network.module.grow_from(self.module)

@@ -15,6 +15,11 @@ MARGIN = "_margin"  # [B] in [-1, 1]: the expected lead, squashed
 LOGITS_OF = {"value": "_value_logits", "ownership": "_ownership_logits"}  # the log odds behind those heads
 
 
+def layout_for(device: torch.device) -> torch.memory_format:
+    """Channels last is the fastest, but on Apple's GPUs torch 2.13 gets its batch normalisation's gradient wrong."""
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
+
+
 def _convolution(inputs: int, outputs: int, kernel: int = 3) -> nn.Sequential:
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False), nn.BatchNorm2d(outputs))
 
@@ -61,13 +66,16 @@ class ResNet(nn.Module):
                 nn.init.normal_(parameter, std=0.01)
             if name.endswith("second.1.weight"):  # Each block starts close to the identity.
                 nn.init.constant_(parameter, 0.3)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # the fastest layout for convolutions
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         """From float [B, P, S, S] observations, of a board of any size."""
         size, channels, head = planes.shape[-1], self.channels, self.point_head
-        planes = planes.contiguous(memory_format=torch.channels_last)
-        features = self.trunk(planes).permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
+        layout = layout_for(planes.device)
+        features = self.trunk(planes.contiguous(memory_format=layout))
+        if features.requires_grad and layout != torch.channels_last:  # The heads would send back that layout.
+            features.register_hook(Tensor.contiguous)
+        features = features.permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
         # [3, B, S * S]: `point_head`, transposed so that each head's outputs are contiguous. It saves 5% of the time.
         points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size * size)
         board = self.board_head(features.view(-1, size * size, channels).mean(dim=1)).float()  # [B, 5]

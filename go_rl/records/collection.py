@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import math
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,17 +15,19 @@ from go_rl.common.settings import setting
 from go_rl.records.cache import cached
 from go_rl.records.sgf import MOST_MOVES
 from go_rl.records.sources import find_files
-from go_rl.records.table import RecordTable, Skips, read_table
+from go_rl.records.table import RecordTable, Skips, name_hash, read_table
 
 _log = logging.getLogger(__name__)
 
 _LARGE_FILE = 10**6
+_ENOUGH_HELD_OUT = 30  # games
 
 
 @dataclass(frozen=True)
 class Filters:
     """Which of the records in `--data` a run learns from."""
 
+    player: str = setting("", "If given, only this player's games are used, and only their own moves are learned")
     min_rating: int = setting(0, "If above 0, both players must be known to have at least this rating", 0)
     min_komi: float = setting(
         -1000.0, "The lowest komi. If either bound is set, games without komi are skipped", -1000, 1000
@@ -33,9 +36,15 @@ class Filters:
     min_moves: int = setting(1, "The fewest moves in a game, passes included", 1)
     max_moves: int = setting(MOST_MOVES, "The most moves in a game", 1)
 
+    def sides(self, games: np.ndarray) -> np.ndarray:
+        """bool [G, 2]: whether Black's moves are wanted in each of a table's games, and White's."""
+        return games["players"] == name_hash(self.player) if self.player else np.ones((len(games), 2), np.bool_)
+
     def exclusions(self, games: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Each reason to skip a table's games, and the bool [G] mask of those to which it applies."""
         rating, komi, length = games["rating"], games["komi"], games["length"]
+        if self.player:
+            yield f"neither player is {self.player!r}", np.logical_not(self.sides(games).any(axis=1))
         if self.min_rating:
             yield "a player's rating is unknown", np.isnan(rating)
             yield f"a player is rated below {self.min_rating}", rating < self.min_rating
@@ -88,10 +97,26 @@ class Collection:
         _log.info("\n  ".join([f"Read {read}.", *skips.lines()]))
         return np.flatnonzero(kept)
 
-    def split(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-        """Training and validation rows. A hash of a game's moves decides, so other games and their order do not."""
-        held_out = self.table.games["fingerprint"][rows] < share * 2**64
-        return (rows, rows[:0]) if held_out.all() else (rows[~held_out], rows[held_out])
+    def marks(self, rows: np.ndarray) -> np.ndarray:
+        """int32 [N]: short fingerprints, by which a network remembers the games that it has learned."""
+        return self.table.games["fingerprint"][rows].astype(np.int32)
+
+    def split(self, rows: np.ndarray, share: float, learned: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Training and validation rows. Fingerprints decide, so the games' order does not.
+
+        A small collection gives up a tenth of its games, if that is more than `share`. A game whose mark is among the
+        `learned` is never held out, and nor is the only game.
+        """
+        fingerprints = self.table.games["fingerprint"][rows]
+        ranked = rows[np.argsort(fingerprints, kind="stable")]
+        least = min(math.ceil(len(rows) / 10), _ENOUGH_HELD_OUT) if share else 0
+        count = min(max(least, int((fingerprints < share * 2**64).sum())), len(rows) - 1)
+        is_new = np.ones(len(rows), np.bool_) if learned is None else ~np.isin(self.marks(ranked), learned)
+        # If the network has learned all of the usual ones, the next new game must do.
+        held_out = np.isin(
+            rows, ranked[:count][is_new[:count]] if is_new[:count].any() else ranked[is_new][: min(count, 1)]
+        )
+        return rows[~held_out], rows[held_out]
 
     def _nothing_usable(self, skips: Skips) -> InputError:
         reasons = "; ".join(skips.lines()) or "no SGF files"

@@ -56,12 +56,8 @@ def charset_of(nodes: list[Node]) -> str:
 
 def record_with_text(nodes: list[Node], charset: str) -> Record:
     """See `read_sgf`."""
-    record, properties = read_record(nodes).playable(), _Properties(nodes)
-    black, white, comment = (
-        sgf_grammar.text_value(properties.values.get(name, [b""])[0]).decode(charset, "replace")
-        for name in (b"PB", b"PW", b"GC")
-    )
-    return dataclasses.replace(record, names=(black, white), comment=comment)
+    comment = sgf_grammar.text_value(_Properties(nodes).values.get(b"GC", [b""])[0]).decode(charset, "replace")
+    return dataclasses.replace(read_record(nodes, charset).playable(), comment=comment)
 
 
 class _Properties:
@@ -106,8 +102,8 @@ def _move_rows(size: int) -> dict[bytes, bytes]:
     }
 
 
-def read_record(nodes: list[Node]) -> Record:
-    """A record without names or comments, which training does not need.
+def read_record(nodes: list[Node], charset: str = "") -> Record:
+    """A record without its comment. The `charset` of its names is by default the nodes' own.
 
     Raises Unusable for bad properties. It does not check that the moves can be played: `Record.check` does.
     """
@@ -128,12 +124,15 @@ def read_record(nodes: list[Node]) -> Record:
     played = np.frombuffer(bytearray().join(cast(list[bytes], rows)), np.int16).reshape(-1, 2)
     setup = tuple(Move(int(stone < 0), point) for point, stone in edits.pop(0, {}).items() if stone)
     handicap = read_handicap(properties[b"HA"], size)
+    names = [sgf_grammar.text_value(properties.values.get(name, [b""])[0]) for name in (b"PB", b"PW")]
+    charset = charset or ("ascii" if b"".join(names).isascii() else charset_of(nodes))  # Finding it out is slow.
     return Record(
         size,
         read_komi(properties[b"KM"]),
         played,
         read_result(properties[b"RE"], properties[b"RU"]),
         _missing_handicap_stones(handicap, size, played) if handicap and not setup else setup,
+        names=(names[0].decode(charset, "replace"), names[1].decode(charset, "replace")),
         rules=read_rules(properties[b"RU"]),
         handicap=handicap,
         edits={number: changes for number, changes in edits.items() if number <= len(rows)},

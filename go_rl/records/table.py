@@ -3,10 +3,12 @@
 import contextlib
 import hashlib
 import math
+import re
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import get_args
 
 import numpy as np
@@ -16,6 +18,7 @@ from go_rl.common.errors import InputError
 from go_rl.common.processes import Worker
 from go_rl.games import Move
 from go_rl.games.go.scoring import RULES
+from go_rl.games.symmetry import SYMMETRIES, transform
 from go_rl.records.record import Ending, Record, Result
 from go_rl.records.sources import Content, ParsedGame, parse, unpack
 
@@ -34,7 +37,8 @@ _GAME = np.dtype([
     ("stones", np.int16),  # the number of setup stones
     ("length", np.int32),  # in moves
     ("rating", np.float32),  # the weaker player's
-    ("fingerprint", np.uint64),  # a hash of the setup and the moves
+    ("players", np.uint32, 2),  # the `name_hash` of Black and of White
+    ("fingerprint", np.uint64),
 ])  # fmt: skip
 _RULES = [None, *RULES]
 _OUTCOMES = [None, *((winner, ending) for winner in (0, 1, None) for ending in get_args(Ending))]
@@ -70,11 +74,9 @@ class RecordTable:
                     reason, _, details = str(skipped).partition(" (")
                     skips.add(reason, 1, f"{source}: {details[:-1]}" if details else source)
                 else:
-                    setup, played = np.array(sorted(record.setup), np.int16).tobytes(), record.moves.tobytes()
-                    moves.extend(setup + played)
+                    moves.extend(np.array(sorted(record.setup), np.int16).tobytes() + record.moves.tobytes())
                     sources.append(source)
-                    fingerprint = hashlib.blake2b(setup + b"|" + played, digest_size=8).digest()
-                    yield *_columns(record), int.from_bytes(fingerprint)
+                    yield *_columns(record), tuple(map(name_hash, record.names)), fingerprint(record)
 
         games = np.fromiter(rows(), _GAME)
         return cls(games, np.frombuffer(moves, np.int16).reshape(-1, 2), sources, skips)
@@ -114,8 +116,35 @@ class RecordTable:
         return np.cumsum(self.games["stones"] + self.games["length"], dtype=np.int64)
 
 
+def name_hash(name: str) -> int:
+    """Whatever its case, and without a rating in brackets after it."""
+    return zlib.crc32(re.sub(r"\(\d+\)$", "", name.strip()).strip().casefold().encode(errors="replace"))
+
+
+def fingerprint(record: Record) -> int:
+    """A hash that is equal for a rotated or mirrored copy, and one with fewer passes at its end.
+
+    Checkpoints store it, so it must never change.
+    """
+    images, (players, actions) = _images(record.size), record.moves.T
+    played = np.flatnonzero(actions < record.size**2)
+    length = played[-1] + 1 if played.size else 0
+    moves = 2 * images[:, actions[:length]] + players[:length]  # [8, length]
+    if record.setup:
+        owners, points = np.array(record.setup, np.int16).T
+        moves = np.hstack([np.sort(-1 - 2 * images[:, points] - owners, axis=1), moves])
+    least = min(each.tobytes() for each in moves.astype("<i2", copy=False))
+    return int.from_bytes(hashlib.blake2b(bytes([record.size]) + least, digest_size=8).digest())
+
+
+@cache
+def _images(size: int) -> np.ndarray:
+    """int16 [8, A]: each action under each symmetry."""
+    return np.stack([transform(np.arange(size**2 + 1, dtype=np.int16), size, each) for each in range(SYMMETRIES)])
+
+
 def _columns(record: Record) -> tuple:
-    """A row of _GAME without its fingerprint. numpy stores None as NaN."""
+    """A row of _GAME without its hashes. numpy stores None as NaN."""
     result, (black, white) = record.result, record.ratings
     outcome, lead, by_area = (_OUTCOMES.index(result[:2]), result.lead, result.by_area) if result else (0, None, False)
     rating = None if black is None or white is None else min(black, white)

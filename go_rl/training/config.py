@@ -1,6 +1,7 @@
 """Every setting of a run, with its default.
 
 A run uses these defaults, then one recipe from configs/, then `--set`. `--dry-run` prints the result.
+`_start` in setup/plan.py puts them together, and takes the default `network` from any `--init`.
 """
 
 import re
@@ -24,12 +25,11 @@ class Config:
     device: str = setting("auto", "`cpu`, `cuda`, `cuda:1` or `mps`. `auto` takes a CUDA GPU if a usable one is there")
     precision: str = setting("auto", f"{PRECISION_HELP}. `float32` keeps the learner from bf16 too", choices=PRECISIONS)
     steps: int = setting(0, "If above 0, the run lasts this many learner steps instead of `--minutes`", 0)
-    validation_share: float = setting(0.02, "The share of the games in `--data` that is held out", 0, 0.5)
+    validation_share: float = setting(
+        0.02, "The share of the games in `--data` that is held out; of few games, up to a tenth", 0, 0.5
+    )
     shifted_komi_share: float = setting(
         0.0, "The share of the positions in `--data` that are learned with another komi, and the result with that", 0, 1
-    )
-    low_komi_results: bool = setting(
-        True, "Whether to learn who won the games in `--data` whose komi is below 4 or unknown, besides their moves"
     )
     mixed_sizes: str = setting("", "Go: smaller boards that the network learns beside the game's own, such as `9,13`")
     mixed_share: float = setting(0.3, "The share of the samples that those boards divide equally", 0.01, 0.9)

@@ -13,13 +13,14 @@ from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
 from go_rl.nets.backends.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.backends.torch_backend import TorchEvaluator
-from go_rl.nets.losses import Targets, extra_losses, head_losses
+from go_rl.nets.losses import Targets, extra_losses, head_losses, known_shares
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training.data.game_store import Samples
 from go_rl.training.muon import Muon
 from go_rl.training.parallel import distributed
 from go_rl.training.parallel.cuda_step import CudaGraphs, compile_blocks
+from go_rl.training.parallel.device_check import check_gradient
 from go_rl.training.parallel.threads import ThreadTuner
 
 _WARMUP_STEPS = 20
@@ -37,6 +38,9 @@ class LearnerConfig:
     )
     muon_rate: float = setting(0.02, "Muon's learning rate, for the convolutions", 0)
     adam_rate: float = setting(0.005, "Adam's learning rate, for all other parameters", 0)
+    warmup_share: float = setting(
+        1.0, "With `--init`: the rates are full after this share of its samples. 0 trains it as from scratch", 0
+    )
     decay_share: float = setting(0.5, "The final share of the run, over which the rates fall linearly", 0.001, 1)
     average_steps: int = setting(30, "About how many steps the saved weights are averaged over", 1)
     tie_weights: bool = setting(
@@ -61,16 +65,19 @@ class LearnerConfig:
 
 
 class Learner:
-    """Trains `network`. What is played and saved is `averaged`, a moving average of its weights (Polyak, 1992)."""
+    """Trains `network`. What plays, and `Result` chooses from, is `averaged`, its moving average (Polyak, 1992)."""
 
     def __init__(self, network: Network, config: LearnerConfig, device: str, precision: str = "auto") -> None:
         distributed.check_batch_size(config.batch_size)
         self.config, self.device = config, distributed.own_device(device)
         self.steps = self.samples_seen = 0
+        self.earlier_samples = network.experience.samples  # from its runs before this one
         self._bf16 = precision != "float32" and network.is_built_in and has_fast_bf16(self.device)
         self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
         self._threads = ThreadTuner({torch.get_num_threads()})
         self._graphs = CudaGraphs(self._descend, self.device)
+        if self.device.type != "cpu":
+            check_gradient(network, self.device)
         self._take_on(network)
         keep_freed_memory()
 
@@ -81,8 +88,7 @@ class Learner:
         age = self.steps - self._first_step  # of this network
         self._choose_statistics(progress)
 
-        # The rates warm up, stay level, and then fall linearly.
-        rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / self.config.decay_share))
+        rate = self._rate_at(age, progress)
         with self._threads.timing_step(work=samples.ownership.size):
             if self._uses_graphs:
                 losses = self._graphs(samples, rate)  # It replays a recording of `_descend`.
@@ -95,7 +101,10 @@ class Learner:
         torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(self.config.average_steps, 1 + age / 10))
 
     def _descend(self, targets: Targets, rate: float | Tensor) -> dict[str, Tensor]:
-        """Forward, loss, backward and update, at this share of the full learning rates. Returns the losses."""
+        """Forward, loss, backward and update, at this share of the full learning rates.
+
+        Returns float [2] for each loss: its mean over the batch, and the share of the positions that it covers.
+        """
         config, network = self.config, self.network
         arithmetic = torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16)
         with arithmetic, reporting_errors(network.config.architecture):
@@ -115,7 +124,17 @@ class Learner:
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
         self._muon.step()
         self._adam.step()
-        return {name: loss.detach() for name, loss in (losses | extra).items()}
+        shares = known_shares(targets) | {name: torch.ones_like(loss) for name, loss in extra.items()}
+        return {name: torch.stack([loss.detach(), shares[name]]) for name, loss in (losses | extra).items()}
+
+    def _rate_at(self, age: int, progress: float) -> float:
+        """The share of the full learning rates. They warm up, stay level, and then fall linearly.
+
+        Large steps undo what a network knows, and a run can make up for that only if it is about as long as the
+        network's earlier ones. So with `--init`, they also rise as the square root of the samples.
+        """
+        rate = min(age / _WARMUP_STEPS, 1, max(_FINAL_RATE, (1 - progress) / self.config.decay_share))
+        return rate * min(1, self.samples_seen / max(1, self.config.warmup_share * self.earlier_samples)) ** 0.5
 
     def change(self, config: LearnerConfig, network: NetworkConfig) -> None:
         """Go on with other settings, and perhaps a larger network, which at first computes what `averaged` does."""
@@ -131,9 +150,9 @@ class Learner:
 
     def _take_on(self, network: Network) -> None:
         """Start to train this network, with new optimisers."""
-        self.network, module, self._first_step = network, network.module.train().to(self.device), self.steps
+        self.network, module, self._first_step = network, network.move_to(self.device).module.train(), self.steps
         self._ties = ties_of(network) if self.config.tie_weights else None
-        self.averaged = network.copy()
+        self.averaged, self._fixed_statistics = network.copy(), False
         self.averaged.module.eval()
         self._forward = distributed.data_parallel(module, network.is_built_in)  # Without torchrun, it is the module.
         kernels = {each.weight for each in module.modules() if isinstance(each, nn.Conv2d)}
@@ -157,24 +176,29 @@ class Learner:
         self._threads = ThreadTuner(counts if self.device.type == "cpu" else {1})
 
     def _choose_statistics(self, progress: float) -> None:
-        """Each board size has its own batch statistics, but a network plays with one set, so a run ends with that set.
+        """Batch normalisation uses each batch's own statistics, except in two cases where it keeps those that play.
 
-        Those of `averaged` cover every board size, whereas the last few batches may all be of one.
+        Fine-tuning keeps them throughout: those of a few games would spoil a good network even at a rate of 0.
+        And each board size has its own, so a run on several ends with those of `averaged`, which cover them all.
         """
         network, module = self.network, self.network.module
-        fixed = bool(network.mixed_sizes) and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
-        was_fixed = not module.training
-        if fixed == was_fixed:
+        is_ending = bool(network.mixed_sizes) and network.is_built_in and progress >= _FIXED_STATISTICS_FROM
+        fixed = is_ending or self.config.warmup_share * self.earlier_samples > 0
+        if fixed == self._fixed_statistics:
             return
         if fixed:
             module.load_state_dict(dict(self.averaged.module.named_buffers()), strict=False)
-        module.train(not fixed)
+        for layer in module.modules():
+            if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d):
+                layer.train(not fixed)
+        self._fixed_statistics = fixed
         self._graphs.clear()
 
     def recent_losses(self) -> dict[str, float]:
-        """The mean of each loss since the last call."""
+        """The mean of each loss since the last call, over the positions that have its target."""
         recent, self._recent_losses = self._recent_losses, defaultdict(list)
-        return {name: torch.stack(terms).mean().item() for name, terms in recent.items()}
+        totals = {name: torch.stack(terms).sum(dim=0).tolist() for name, terms in recent.items()}
+        return {name: loss / share for name, (loss, share) in totals.items() if share}
 
     def checked_network(self) -> Network:
         """`averaged`, to save or to play. Raises InputError if training has diverged."""
@@ -190,10 +214,19 @@ class Learner:
 
     def state_dict(self) -> dict[str, Any]:
         parts = {name: part.state_dict() for name, part in self._parts().items()}
-        return {"steps": self.steps, "samples_seen": self.samples_seen, **parts}
+        return {
+            "steps": self.steps,
+            "samples_seen": self.samples_seen,
+            "earlier_samples": self.earlier_samples,
+            **parts,
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.steps, self.samples_seen = state["steps"], state["samples_seen"]
+        self.steps, self.samples_seen, self.earlier_samples = (
+            state["steps"],
+            state["samples_seen"],
+            state["earlier_samples"],
+        )
         state["adam"]["param_groups"][0]["capturable"] = self._uses_graphs  # The run may have changed its device.
         for name, part in self._parts().items():
             part.load_state_dict(state[name])

@@ -12,6 +12,7 @@ from go_rl.training.learner import Learner
 from go_rl.training.parallel import distributed
 from go_rl.training.report.elo import EloRater
 from go_rl.training.report.metrics import Metrics
+from go_rl.training.result import Result
 from go_rl.training.schedule import Schedule, training_clock
 from go_rl.training.setup.folder import GameArchive, RunFolder, open_run_folder
 from go_rl.training.setup.plan import plan_run
@@ -47,9 +48,13 @@ class Run:
         plan, config = self.plan, self.plan.config_at(self._stage)
         self.config = config
         self.learner = self.keep("learner", Learner(network, config.learner, config.device, config.precision))
+        self.result = self.keep("result", Result(self.learner))
         self.schedule = self.keep("schedule", Schedule(plan.minutes, config.steps, started))
         self.archive = self.keep("archive", GameArchive(folder.path, plan.game, config.selfplay.games_megabytes))
         self._elo = self.keep("elo", EloRater(plan.game, self.learner.device, seed=(plan.seed, plan.session)))
+        if self._saved and not distributed.once(folder.has_network):
+            _log.warning(f"{folder.latest} is missing or damaged, so it is rebuilt from state.pt.")
+            folder.save_network(self.result.network(), self.learner.steps, self.schedule.seconds)
 
     def step(self, samples: Samples) -> None:
         """Learn from one batch."""
@@ -79,7 +84,16 @@ class Run:
 
     def read_records(self) -> tuple[Datasets, Datasets]:
         """Those of `--data`: to learn from, and held out."""
-        training, held_out = self._records.datasets(self.plan.game, self.config, self.learner.network.encoder)
+        known = self.result.games
+        if known is None and self._saved:  # An older run divided its games in another way.
+            known = self._records.marks()
+        training, held_out, learned = self._records.datasets(
+            self.plan.game, self.config, self.learner.network.encoder, known
+        )
+        if training:
+            self.result.games = learned
+        if held_out and known is None:
+            _log.warning("--init is too old to list the games that it learned, so some may be among those held out.")
         self.schedule.update(self.learner.steps)
         if training and not self.schedule.running and self.plan.session == 1:
             raise InputError(f"reading the games took all of the {self.plan.minutes:g} minutes: give more --minutes")
@@ -94,7 +108,7 @@ class Run:
 
     def is_finished(self) -> bool:
         """Does a saved run have nothing left to do? If so, this says how to extend it."""
-        finished = not self.schedule.running and self._folder.has_network()
+        finished = not self.schedule.running
         if finished:
             self._require_steps()
             more = "steps" if self.config.steps else "--minutes"
@@ -134,13 +148,13 @@ class Run:
         _log.info(f"Trained on {learner.samples_seen:,} samples. The network is {folder.latest}.")
 
     def _save(self) -> None:
-        network = self.learner.checked_network()
+        network = self.result.network()
         self.archive.flush()  # The folder then holds the games that the saved run has seen.
         parts = {name: part.state_dict() for name, part in self._parts.items()}
         self._folder.save(self.plan.state_dict() | {"stage": self._stage} | parts, network)
 
     def _save_snapshot(self) -> None:
-        self._folder.save_snapshot(self.learner.checked_network(), self.learner.steps, self.schedule.seconds)
+        self._folder.save_snapshot(self.result.newest(), self.learner.steps, self.schedule.seconds)
 
     def _require_steps(self) -> None:
         if self.learner.steps == 0:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from go_rl.common.jit import compile_seconds
+from go_rl.common.pauses import running_seconds
 from go_rl.common.processes import handling
 from go_rl.training.parallel import distributed
 
 
 def training_clock() -> float:
-    """Seconds from some moment, except those that this process has spent compiling kernels."""
-    return time.perf_counter() - compile_seconds()
+    """Seconds from some moment, except those that this process has spent compiling kernels, or asleep."""
+    return running_seconds(time.perf_counter) - compile_seconds()
 
 
 class Schedule:

@@ -45,6 +45,7 @@ def _play_and_learn(run: Run, request: Request) -> None:
             played = actors.collect(wait_seconds=0 if batches.allowed(replay) else ROUND_SECONDS)
             replay.add(played.records, run.config.selfplay, run.config.mixed_shares(board))
             run.archive.add(played.records)
+            run.result.remember(played.records)
             run.metrics.count_games(played)
 
             # Learn from the replay buffer, for up to a round.

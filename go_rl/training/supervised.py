@@ -7,12 +7,11 @@ from go_rl.common.processes import thread_count
 from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.training.data.batches import Batches
 from go_rl.training.parallel import distributed
+from go_rl.training.report.validation import Validation
 from go_rl.training.run import Run, open_run
 from go_rl.training.setup.request import Request
 
 _log = logging.getLogger(__name__)
-
-_VALIDATION_POSITIONS = 8192  # at the end of a run, and a quarter as many during it
 
 
 def train_supervised(request: Request) -> None:
@@ -33,15 +32,16 @@ def _learn_from_records(run: Run) -> None:
         learner.use_threads(thread_count(distributed.own_cores()))
 
     with run.session():
+        validation = Validation(run, held_out)
         while schedule.running:
             run.step(next(batches))
-            if schedule.milestone("validate"):
-                run.metrics.log_accuracy(held_out, _VALIDATION_POSITIONS // 4)
+            if validation.is_due():
+                validation.judge()
             if run.is_due_to_rate(least_seconds=180):
                 run.rate()
 
         if run.config.network.user_code:
             _log.info(f"Agents will run the network on {make_evaluator(learner.checked_network()).backend}.")
-        run.metrics.log_accuracy(held_out, _VALIDATION_POSITIONS, printed=True)
+        validation.finish()
         if schedule.progress >= 1 and schedule.seconds > 60:  # In a shorter run it would take much of the time.
             run.rate()

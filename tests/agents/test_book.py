@@ -27,7 +27,7 @@ def test_a_book_merges_symmetric_games_and_drops_a_popular_blunder(go_rl, tmp_pa
     corners, games = ["aa", "ai", "ia", "ii"], []
     for last in "abcdefg":
         games += [f"(;SZ[9];B[{corner}];W[ee];B[cc];W[{last}h])" for corner in corners]
-    games += [f"(;SZ[9];B[{corner}];W[ee];B[gg];W[hb])" for corner in corners]
+    games += [f"(;SZ[9];B[{corner}];W[ee];B[gg];W[h{row}])" for corner, row in zip(corners, "abcd", strict=True)]
     (tmp_path / "games.sgf").write_text("".join(games))
     build = ["book", "--data", tmp_path / "games.sgf", "--file", tmp_path / "book.json", "--moves", 2, "--visits", 200]
     assert go_rl(*build, "--min-games", 30)[0] == 0

@@ -28,6 +28,7 @@ def test_code_is_digested_with_the_neighbours_that_it_uses_and_no_others(name, t
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / path).write_bytes(text.encode())
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [])  # Other tests leave folders there that hold a mine.py.
     expected = {tmp_path / path: hashlib.sha256(text.encode()).hexdigest() for path, text in USED.items()}
     assert code_digests(name) == expected
 

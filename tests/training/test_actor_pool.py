@@ -6,6 +6,7 @@ import psutil
 import pytest
 import torch
 
+from go_rl.common import pauses
 from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.training.actors.actor import SelfPlayBatch, Update, weights_of
@@ -84,6 +85,15 @@ def test_actors_that_hang_end_the_run():
     with pytest.raises(InputError, match="no answer"):
         for _ in range(20):
             actors.pool.collect(0.02)
+
+
+def test_an_actor_is_not_lost_because_the_machine_slept(monkeypatch):
+    actors, now = FakeActors(1, timeout=100), time.monotonic()
+    slept = pauses.paused_seconds() + 180
+    monkeypatch.setattr(time, "monotonic", lambda: now + 180)
+    monkeypatch.setattr(pauses, "paused_seconds", lambda: slept)
+    actors.pool.collect(0)
+    assert len(actors.started) == 1
 
 
 def test_an_actor_may_wait_for_room_while_others_play(monkeypatch):

@@ -8,6 +8,7 @@ from helpers import ROOT
 from PIL import Image
 
 from go_rl.arena.statistics import Tally
+from go_rl.compare import comparison
 from go_rl.compare.comparison_file import ComparisonFile, Match
 from go_rl.compare.report import Run, as_text, summarise
 
@@ -81,6 +82,10 @@ def test_own_networks_are_compared_on_an_own_game_and_the_comparison_is_extended
     assert (again, errors.count("Starting"), errors.count("Match ")) == (output, 0, 0)
     assert "trained with steps 1, not 2" in go_rl(*command, "--set=steps=2", "default", own)[2]
 
+    (tmp_path / "own.py").write_text(OWN.replace(".tanh()", ".tanh() / 2"))  # It holds the game of both variants.
+    errors = go_rl(*command, "--seeds=1", "default", own)[2]
+    assert (errors.count("trained anew"), errors.count("Starting"), len(list(run.glob("*/latest.pt")))) == (2, 2, 5)
+
 
 def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp_path, games_file):
     (config := tmp_path / "slow.toml").write_text("learner.adam_rate = 0.0001")
@@ -106,6 +111,20 @@ def test_supervised_runs_are_compared_and_an_edited_config_is_refused(go_rl, tmp
 def test_a_mistake_is_reported_before_any_training(arguments, reason, go_rl, tmp_path):
     code, _, errors = go_rl("compare", "--run", tmp_path / "run", "--set=device=cpu", *arguments.split())
     assert (code, reason in errors, (tmp_path / "run").exists()) == (1, True, False)
+
+
+@pytest.mark.parametrize(("shared", "used"), [([], "float32"), (["--set=precision=int8"], "int8")])
+def test_all_runs_play_in_one_precision(go_rl, tmp_path, games_file, monkeypatch, shared, used):
+    backends, play = [], comparison.play_networks
+
+    def noting_play(game, *arguments):
+        backends.extend(each.evaluator.backend for each in arguments[:2])
+        return play(game, *arguments)
+
+    monkeypatch.setattr(comparison, "play_networks", noting_play)
+    command = ["compare", "--run", tmp_path, "--supervised", "--data", games_file, "--seeds=1", *TINY, *shared]
+    assert go_rl(*command, "default", "precision=auto")[0] == 0
+    assert backends == [f"ONNX Runtime ({used})"] * 2
 
 
 def test_a_first_comparison_still_opens_and_forgets_a_deleted_run(tmp_path):

@@ -33,8 +33,8 @@ def test_targets_belong_to_the_player_to_move():
 
 
 def test_a_draw_is_worth_nothing_and_a_win_on_time_is_unknown():
-    assert samples_of("(;SZ[9]KM[0]RE[0];B[];W[])").values.tolist() == [0, 0]
-    assert np.isnan(samples_of("(;SZ[9]RE[B+T];B[ee];W[])").values).all()
+    assert samples_of("(;SZ[9]KM[0]RU[Tromp-Taylor]RE[0];B[];W[])").values.tolist() == [0, 0]
+    assert np.isnan(samples_of("(;SZ[9]KM[7.5]RE[B+T];B[ee];W[])").values).all()
 
 
 @pytest.mark.parametrize("root", ["RU[Chinese]RE[B+R]", "RU[Japanese]RE[B+73.5]", "RU[Chinese]RE[B+3.5]"])
@@ -75,11 +75,13 @@ def dataset_with_endings(*results):
     """Black owns five columns and White four. A dead white stone still stands at B8."""
     walls = "".join(f";B[e{row}];W[f{row}]" for row in "abcdefghi")
     eyes = ";B[be];W[he];B[ce];W[ie];B[de];W[ge];B[ae];W[bb];B[bc];W[];B[cb];W[];B[ba];W[]"
-    records = [read_sgf(f"(;SZ[9]KM[6.5]{result}{walls}{eyes})".encode()) for result in results]
+    records = [read_sgf(f"(;SZ[9]{result}KM[6.5]{walls}{eyes})".encode()) for result in results]
     return Dataset(load_game(), load_game().default_encoder, records, endings=True)
 
 
-@pytest.mark.parametrize(("result", "lead"), [("RE[W+R]", None), ("RE[B+R]", 2.5), ("RU[Japanese]RE[B+1.5]", 1.5)])
+@pytest.mark.parametrize(
+    ("result", "lead"), [("RE[W+R]", None), ("RE[B+R]", 2.5), ("KM[4.5]RU[Japanese]RE[B+1.5]", 1.5)]
+)
 def test_a_game_that_was_not_played_out_gets_an_ending_with_its_winner(result, lead):
     samples = dataset_with_endings(result).samples(np.arange(2))
     if lead is None:
@@ -96,7 +98,7 @@ def test_no_ending_is_made_up_for_an_unknown_result():
 
 def test_endings_do_not_depend_on_the_order_of_sampling():
     game = load_game("go:size=7")
-    records = [dataclasses.replace(each, result=Result(0, "resignation")) for each in random_records(game, 20, 8)]
+    records = [dataclasses.replace(each, result=Result(0, "resignation")) for each in random_records(game, 20, 12)]
     one, other = (Dataset(game, game.default_encoder, records, endings=True) for _ in range(2))
     other.samples(np.arange(len(other))[::-17].copy())
     ours, theirs = (each.samples(np.arange(len(each))) for each in (one, other))

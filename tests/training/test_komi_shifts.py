@@ -6,18 +6,15 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.records.record import Result
-from go_rl.records.sgf import write_record
-from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.komi_shifts import komi_shifts
-from go_rl.training.data.records import TrainingRecords
 
 GAME = load_game("go:size=5,komi=3")
 
 
 @pytest.fixture(scope="module")
 def records():
-    return self_play(GAME, 4)
+    return [replace(record, rules="tromp-taylor") for record in self_play(GAME, 4)]
 
 
 def dataset(records, share=0.0):
@@ -46,13 +43,3 @@ def test_shifts_are_half_points_for_their_share_and_depend_only_on_the_position(
     assert set(shifts) == set(np.arange(-9, 9.5, 0.5))
     assert np.mean(shifts != 0) == pytest.approx(0.25, abs=0.03)
     assert komi_shifts(np.arange(2000)[::-7], 9, 0.25).tolist() == shifts[::-7].tolist()
-
-
-@pytest.mark.parametrize(("komi", "wanted", "learned"), [(0.5, True, True), (0.5, False, False), (5.5, False, True)])
-def test_the_results_of_games_with_a_low_komi_can_be_left_out(tmp_path, records, komi, wanted, learned):
-    (tmp_path / "game.sgf").write_bytes(write_record(replace(records[0], komi=komi), GAME))
-    config = Config(low_komi_results=wanted)
-    training, _ = TrainingRecords([tmp_path / "game.sgf"]).datasets(GAME, config, GAME.default_encoder)
-    samples = training[5].samples(np.arange(len(records[0].moves)))
-    assert set(np.isfinite(samples.values)) == {learned}
-    assert samples.policies.any(axis=1).all()

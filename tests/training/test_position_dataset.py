@@ -11,8 +11,8 @@ import go_rl
 GAMES = """
 (;SZ[9]KM[7.5]RU[Chinese]RE[B+73.5];B[bi];W[];B[])
 (;SZ[9]KM[6.5]RU[Japanese]RE[W+2.5];B[ee];W[cc])
-(;SZ[9]RU[Japanese]RE[W+R]AB[gg];W[ee])
-(;SZ[9]RE[B+T];B[dd])
+(;SZ[9]KM[6.5]RU[Japanese]RE[W+R]AB[gg];W[ee])
+(;SZ[9]KM[7]RE[B+T];B[dd])
 (;SZ[9]KM[7]RE[0];B[de])
 (;SZ[9];B[df])
 (;SZ[13]RE[B+R];B[dd])
@@ -50,8 +50,7 @@ def test_items_are_for_the_player_to_move_and_nan_where_unknown(path):
     np.testing.assert_array_equal(batch["value"], [1, -1, 1, -1, 1, 1, np.nan, 0, np.nan])
     area = batch["ownership"].sum(dim=1)
     assert area[:3].tolist() == [81, -81, 81]
-    assert area[3] == -area[4] < 6.5  # Playouts have finished this game with its winner.
-    assert area[[6, 8]].isnan().all()
+    assert area[3:].isnan().all()  # These boards are too empty to show it.
     assert (batch["policy"].sum(dim=1) == 1).all() and batch["policy"][0, 1] == 1
     assert np.array_equal(dataset[1]["planes"], play("B1").observe())
     assert np.flatnonzero(dataset[1]["legal"]).tolist() == play("B1").legal_actions()

@@ -13,7 +13,7 @@ from go_rl.training.data.dataset import Dataset
 from go_rl.training.learner import Learner
 
 # Only these games have setup stones, this komi and a draw.
-GAMES = "(;SZ[5]KM[-20]AB[aa][ee]RE[0];W[cc];B[bb];W[dd];W[db];B[bd])"
+GAMES = "(;SZ[5]KM[-20]RU[Tromp-Taylor]AB[aa][ee]RE[0];W[cc];B[bb];W[dd];W[db];B[bd])"
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
 
 @pytest.mark.parametrize(("share", "least", "most"), [(0, 0.1, 0.25), (0.5, 0.5, 0.65), (1, 1, 1)])
 def test_games_start_where_the_network_names_the_wrong_winner(share, least, most, tmp_path, rng):
-    results = {1: "B+R", 2: "W+R", 3: "?"}  # by komi
+    results = {5: "B+R", 6: "W+R", 7: "?"}  # by komi
     (tmp_path / "games.sgf").write_text("".join(f"(;SZ[5]KM[{k}]RE[{r}];B[cc];W[bb])" for k, r in results.items()))
     game = library.load_game("go:size=5")
     dataset = Dataset(game, game.default_encoder, library.read_records(tmp_path / "games.sgf"))
@@ -62,7 +62,7 @@ def test_games_start_where_the_network_names_the_wrong_winner(share, least, most
         return Evaluation.unpack((~planes[:, 1:9].any(axis=(1, 2, 3)))[:, None].repeat(28, axis=1).astype(np.float32))
 
     starts = recorded_starts(dataset, favours_black_at_first, share, rng)
-    assert least <= np.mean([(each.komi, len(each.moves)) == (2, 0) for each in starts]) <= most
+    assert least <= np.mean([(each.komi, len(each.moves)) == (6, 0) for each in starts]) <= most
 
 
 def test_records_are_for_go(go_rl, records, tmp_path):

@@ -17,12 +17,13 @@ def test_snapshots_stay_few_and_evenly_spread(tmp_path, monkeypatch):
     assert (tmp_path / "snapshots" / "my-best.pt").exists()
 
 
-def test_the_oldest_games_make_room(tmp_path):
+def test_the_oldest_games_make_room(tmp_path, caplog):
     for name in ("small-games/000001.sgf", "games/000002.sgf", "games/000003.sgf", "games/000004.sgf", "games/my.sgf"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(bytes(400))
     GameArchive(tmp_path, load_game(), megabytes=0.001).flush()
     assert {path.stem for path in tmp_path.rglob("*.sgf")} == {"000003", "000004", "my"}
+    assert caplog.text.count("the oldest files are deleted") == 1
 
 
 def test_games_are_written_by_flush_alone_and_sorted_by_board(tmp_path):

@@ -6,7 +6,6 @@ import itertools
 import json
 import logging
 import re
-import time
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -21,6 +20,7 @@ from go_rl.agents.neural import scaled_visits
 from go_rl.agents.spec import AgentSpec
 from go_rl.arena.clock import PlayerClock, TimeControl
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import override
 from go_rl.frontends.gtp.analysis import Reporter
@@ -196,13 +196,13 @@ class GtpServer:
     @contextlib.contextmanager
     def _on_clock(self, player: int) -> Iterator[float | None]:
         """Yields a move's time limit, and then charges its time, since not every controller sends `time_left`."""
-        clock, started = self._clocks.get(player), time.monotonic()
+        clock, started = self._clocks.get(player), running_seconds()
         if clock and not self._agent_knows_time:
             self._agent.start_game(clock.control.as_clock)
             self._agent_knows_time = True
         yield clock.available if clock else None
         if clock:
-            clock.spend(time.monotonic() - started)
+            clock.spend(running_seconds() - started)
 
     # Playing
 

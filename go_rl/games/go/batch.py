@@ -11,7 +11,7 @@ from go_rl.games.base import Batch, Game, Move
 from go_rl.games.go import chain_kernels as chains
 from go_rl.games.go import rule_kernels as kernels
 from go_rl.games.go.life import judge
-from go_rl.games.go.scoring import TROMP_TAYLOR, Count
+from go_rl.games.go.scoring import CHINESE, JAPANESE, TROMP_TAYLOR, Count
 
 _REASONS = {
     kernels.OCCUPIED: "the point is occupied",
@@ -114,6 +114,18 @@ class GoBatch(Batch):
         (_, status, _, _), stones = self.arrays, self.take([row]).stones()
         black, white = status[row, kernels.PLACED : kernels.PLACED + 2] - ((stones > 0).sum(), (stones < 0).sum())
         return int(white), int(black)
+
+    def area_komi(self, rules: str) -> np.ndarray:
+        """float [B]: the komi at which counting area gives about the result that these rules give.
+
+        Chinese rules add the handicap. Japanese rules add the stones that Black has played, less those of White, since
+        area counts each as a point and territory does not. They also charge the player to move half a point, as it may
+        play one more stone.
+        """
+        _, status, _, komi = self.arrays
+        if rules == JAPANESE:
+            return komi + status[:, kernels.PLACED] - status[:, kernels.PLACED + 1] + 0.5 - status[:, kernels.TO_PLAY]
+        return komi + status[:, kernels.HANDICAP] if rules == CHINESE else komi.copy()
 
     def count(self, row: int) -> Count:
         (_, status, _, komi), (stones,) = self.arrays, self.take([row]).stones()

@@ -13,7 +13,7 @@ from go_rl.games.drawing import Appearance
 from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.handicap import fixed_handicap, star_points
 from go_rl.games.go.planes import ENCODER
-from go_rl.games.go.scoring import CHINESE, JAPANESE, RULES, TROMP_TAYLOR, Count
+from go_rl.games.go.scoring import RULES, TROMP_TAYLOR, Count
 
 HANDICAP_KOMI = 0.5
 
@@ -147,9 +147,7 @@ def avoiding(state: State, depths: np.ndarray) -> State:
 def state_for_search(state: State) -> State:
     """An unfinished state under Tromp-Taylor rules, with the komi at which it has about the same result.
 
-    Chinese rules add the handicap to komi. Japanese rules add the stones that Black has played, less those of White,
-    since area counts each as a point and territory does not. They also charge the player to move half a point, as it
-    may play one more stone. The new komi is in the batch's arrays; `state.game.komi` stays as it was.
+    The new komi is in the batch's arrays; `state.game.komi` stays as it was.
     An earlier pass is forgotten, so that a search cannot win by passing while its own dead stones stand.
     """
     old, game = go_batch(state), require_go(state.game, "these rules are for Go").for_search()
@@ -157,11 +155,7 @@ def state_for_search(state: State) -> State:
         return state
     batch = go_batch(game.adopt(state))
     batch.avoided, (*_, komi) = old.avoided, batch.arrays
-    if old.rules == CHINESE:
-        komi += old.handicap
-    elif old.rules == JAPANESE:
-        by_black, by_white = old.captures(0)
-        komi += int(state.board.sum()) + by_white - by_black + 0.5 - state.to_play
+    komi[:] = batch.area_komi(old.rules)
     batch.give_turn(1 - state.to_play)  # A change of turn clears the count of passes.
     batch.give_turn(state.to_play)
     return State(batch, state.setup, state.moves)

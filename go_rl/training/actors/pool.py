@@ -8,7 +8,6 @@ import dataclasses
 import itertools
 import logging
 import math
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -20,6 +19,7 @@ import psutil
 import torch
 
 from go_rl.common.errors import InputError
+from go_rl.common.pauses import running_seconds
 from go_rl.common.processes import Worker
 from go_rl.games import Game
 from go_rl.training.actors.actor import Actor, SelfPlayBatch, Update, merge
@@ -183,7 +183,7 @@ class ActorPool:
             actor.answered, actor.failures = True, 0 if batch.records else actor.failures
             yield batch
         # This also bounds staleness: a round starts with the newest weights, and fails once they are this old.
-        if actor.rounds and time.monotonic() > actor.rounds[0][1] + self._timeout:
+        if actor.rounds and running_seconds() > actor.rounds[0][1] + self._timeout:
             raise TimeoutError(f"it gave no answer within selfplay.timeout, {self._timeout:g} seconds")
 
     def _request_rounds(self, actor: _ActorHandle) -> None:
@@ -191,7 +191,7 @@ class ActorPool:
             update = None if actor.up_to_date else self._shared
             actor.up_to_date = True
             future = actor.submit(_play, self.game, actor.seed, update, round_seconds(len(self._actors)))
-            actor.rounds.append((future, time.monotonic()))
+            actor.rounds.append((future, running_seconds()))
 
     def _replace(self, index: int, error: Exception) -> None:
         if isinstance(error, InputError):  # Another actor would do no better.

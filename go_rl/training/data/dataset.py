@@ -1,24 +1,48 @@
 """The supervised dataset: every position of some records, with the move played and the result as its targets."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from go_rl.games import Game
+from go_rl.games import Batch, Game
 from go_rl.games.base import Encoder
+from go_rl.games.go.batch import GoBatch
+from go_rl.games.go.scoring import JAPANESE
 from go_rl.records.record import Record
 from go_rl.training.data.endings import Endings
 from go_rl.training.data.game_store import Column, GameStore, Samples
 from go_rl.training.data.komi_shifts import komi_shifts, shift_komi
+from go_rl.training.data.labels import labelled
 
 _CHUNK = 1024  # games that are replayed at once while loading, which takes memory for each
+
+
+class _RecordedGames(GameStore):
+    """A game under Japanese rules is shown with the komi that an agent would search it with."""
+
+    def __init__(self, game: Game, encoder: Encoder) -> None:
+        super().__init__(game, encoder)
+        self._is_japanese = Column(np.bool_)
+
+    def add(self, records: Sequence[Record]) -> None:
+        super().add(records)
+        self._is_japanese.append([record.rules == JAPANESE and record.komi is not None for record in records])
+
+    def states(self, games: np.ndarray, turns: np.ndarray) -> Batch:
+        states = super().states(games, turns)
+        if (is_japanese := self._is_japanese[games]).any():
+            assert isinstance(states, GoBatch)
+            *_, komi = states.arrays
+            komi[is_japanese] = states.area_komi(JAPANESE)[is_japanese]
+        return states
 
 
 class Dataset:
     """Only training needs `endings`: estimates of the ownership and the margin where a game does not show them.
 
-    A `shifted_komi_share` of the positions whose margin is known get another komi.
+    A `shifted_komi_share` of the positions whose margin is known get another komi. If bool [G, 2] `sides` is
+    given, it says for each game whether Black's moves are targets, and White's. All positions still teach the result.
     """
 
     def __init__(
@@ -28,12 +52,13 @@ class Dataset:
         records: Iterable[Record],
         endings: bool = False,
         shifted_komi_share: float = 0.0,
+        sides: np.ndarray | None = None,
     ) -> None:
-        self._encoder, self._shifted_komi_share = encoder, shifted_komi_share
-        self.game, self._games, self._positions = game, GameStore(game, encoder), 0
+        self._encoder, self._shifted_komi_share, self._sides = encoder, shifted_komi_share, sides
+        self.game, self._games, self._positions = game, _RecordedGames(game, encoder), 0
         self._first_position = Column(np.int64)  # of each game
         self._result = Column(np.float16)  # each game's value for the first player, or NaN if unknown
-        remaining, scores = iter(records), Column(np.float32)
+        remaining, scores = map(labelled, records), Column(np.float32)
         while chunk := list(itertools.islice(remaining, _CHUNK)):
             lengths = np.array([len(record.moves) for record in chunk])
             self._games.add(chunk)
@@ -46,6 +71,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return self._positions
+
+    @property
+    def games_without_result(self) -> int:
+        return int(np.isnan(self._result.rows).sum())
 
     def locate(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For int [B] positions, the game of each and the number of moves made before it, both int [B]."""
@@ -61,6 +90,8 @@ class Dataset:
         games, turns = self.locate(indices)
         players, actions = self._games.moves_at(games, turns).T
         policies = (np.arange(self.game.num_actions) == actions[:, None]).astype(np.float16)
+        if self._sides is not None:
+            policies[~self._sides[games, players]] = 0
         samples = self._games.samples(games, turns, policies, values=self._result[games] * (1 - 2 * players))
         if self._endings:
             self._endings.complete(samples, games, signs=1 - 2 * players)

@@ -12,6 +12,7 @@ from go_rl.games.go.life_playouts import play_out
 from go_rl.training.data.game_store import GameStore, Samples
 
 _PLAYOUTS = 4
+_LEAST_PLAYED = 0.2  # moves for each point. Playouts of an emptier board say nothing about how it would have ended.
 _DRAWN = 2  # Few playouts end in an exact draw, so a lead of up to this many points agrees with one.
 _SPREAD = 2_654_435_761  # As a factor modulo 2 ** 32, it takes neighbouring numbers far apart.
 
@@ -24,7 +25,7 @@ class Endings:
 
     def __init__(self, games: GameStore, lengths: np.ndarray, results: np.ndarray, scores: np.ndarray) -> None:
         self._games, self._lengths, self._results, self._scores = games, lengths, results, scores
-        self._pending = ~np.isnan(results)
+        self._pending = ~np.isnan(results) & (lengths >= _LEAST_PLAYED * games.game.size**2)
         self._leads = np.full(len(results), np.nan, np.float32)
         self._ownership = np.zeros((len(results), games.game.size**2), np.float16)
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from go_rl.games import Batch, Game, Move
 from go_rl.games.base import NO_ACTION, Encoder, margin_of
 from go_rl.records.record import Record
+from go_rl.training.data.labels import are_finished
 
 _Start = tuple[float | None, tuple[Move, ...]]  # a game's komi and setup stones
 
@@ -91,7 +92,7 @@ class GameStore:
         leads = np.array(
             [record.score if record.result and record.result.by_area else None for record in records], np.float32
         )
-        leads[~np.isclose(leads, finals.scores())] = np.nan
+        leads[~(np.isclose(leads, finals.scores()) & are_finished(records, finals))] = np.nan
 
         self._first_move.append(self._moves.end + firsts)
         self._moves.append(moves)

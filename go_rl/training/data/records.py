@@ -1,25 +1,34 @@
 """The records of `--data`, as both training loops use them."""
 
-import dataclasses
+import hashlib
+import logging
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.common.files import PACKAGED
+from go_rl.common.files import PACKAGED, file_digests
 from go_rl.games import Game, Go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
-from go_rl.records.record import Record
+from go_rl.records.sources import find_files
 from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.parallel import distributed
 
+_log = logging.getLogger(__name__)
+
 PACKAGED_GAMES = PACKAGED / "data" / "selfplay9.tar.xz"
-_LOWEST_EVEN_KOMI = 4  # Even games have had 4.5 or more since komi came into use.
 
 Datasets = dict[int, Dataset]  # by board size
+
+
+class Split(NamedTuple):
+    training: Datasets
+    held_out: Datasets
+    learned: np.ndarray  # the `Collection.marks` of all that a network has learned, once it has trained on these
 
 
 class TrainingRecords:
@@ -38,24 +47,34 @@ class TrainingRecords:
             return initial
         return (initial or Go()).resized(self._collection.commonest_size)
 
-    def datasets(self, game: Game, config: Config, encoder: Encoder) -> tuple[Datasets, Datasets]:
-        """For training, and for validation: of the game's own size, and of each mixed one that has records."""
+    @cached_property
+    def digest(self) -> str:
+        """Of the files' contents, whatever they are called."""
+        digests = file_digests(map(Path, find_files(self.paths))).values()
+        return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
+
+    def marks(self) -> np.ndarray | None:
+        """Those of all the games. None without `--data`."""
+        return self._collection.marks(np.arange(len(self._collection.table.games))) if self.paths else None
+
+    def datasets(self, game: Game, config: Config, encoder: Encoder, learned: np.ndarray | None) -> Split:
+        """Of the game's own size, and of each mixed one that has records. No `learned` game is held out."""
+        split = Split({}, {}, np.zeros(0, np.int32) if learned is None else learned)
         if not self.paths:
-            return {}, {}
-        collection = self._collection
+            return split
+        collection, games, shifted = self._collection, self._collection.table.games, config.shifted_komi_share
         rows = collection.choose(game.size, config.data, also=config.listed_sizes())
-        sizes, training, validation = collection.table.games["size"][rows], {}, {}
-        for size in np.unique(sizes).tolist():
-            kept, held_out = collection.split(rows[sizes == size], config.validation_share)
-            board, records, shifted = game.resized(size), collection.table.records, config.shifted_komi_share
-            learned = records(kept) if config.low_komi_results else map(_without_low_komi_result, records(kept))
-            training[size] = Dataset(board, encoder, learned, endings=True, shifted_komi_share=shifted)
-            validation[size] = Dataset(board, encoder, records(held_out))
-        distributed.require_same(sum(map(len, training.values())), "--data must hold the same games on every machine")
-        return training, validation
-
-
-def _without_low_komi_result(record: Record) -> Record:
-    """A handicap or a low komi only evens out the players, so the result cannot show what it is worth."""
-    is_even = record.komi is not None and record.komi >= _LOWEST_EVEN_KOMI
-    return record if is_even else dataclasses.replace(record, result=None)
+        for size in np.unique(games["size"][rows]).tolist():
+            kept, held_out = collection.split(rows[games["size"][rows] == size], config.validation_share, learned)
+            board, records, sides = game.resized(size), collection.table.records, config.data.sides
+            split.training[size] = Dataset(
+                board, encoder, records(kept), endings=True, shifted_komi_share=shifted, sides=sides(games[kept])
+            )
+            if len(held_out):
+                split.held_out[size] = Dataset(board, encoder, records(held_out), sides=sides(games[held_out]))
+            split = split._replace(learned=np.union1d(split.learned, collection.marks(kept)))
+        if count := sum(each.games_without_result for each in split.training.values()):
+            _log.info(f"{count:,} games teach only their moves: they lack a usable result, or a komi of 4 or more.")
+        positions = sum(map(len, split.training.values()))
+        distributed.require_same(positions, "--data must hold the same games on every machine")
+        return split

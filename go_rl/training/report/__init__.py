@@ -1,1 +1,1 @@
-"""Private: what a run reports. Nothing here changes what it learns, so a first reading may skip it."""
+"""Private: what a run reports. A first reading may skip it."""

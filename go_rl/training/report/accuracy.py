@@ -13,7 +13,7 @@ from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
 from go_rl.nets.network import Network
-from go_rl.records.collection import Collection
+from go_rl.records.collection import Collection, Filters
 from go_rl.search.evaluator import Evaluator
 from go_rl.training.data.dataset import Dataset
 
@@ -38,6 +38,11 @@ class Predictions(NamedTuple):
     right: np.ndarray  # bool [N]: whether the likeliest legal move was played
     values: np.ndarray  # float32 [N]: the network's
     results: np.ndarray  # float32 [N]: the game's; NaN where it is unknown, or if the network has no value
+    surprises: np.ndarray  # float [N]: the policy's loss, the negative logarithm of the played move's probability
+
+    def loss(self) -> float:
+        """The policy's, plus the win rate's squared error, which one surprising game cannot dominate."""
+        return float(self.surprises.mean()) + (self.accuracy().value_error or 0.0) / 4
 
     def accuracy(self) -> Accuracy:
         won, known = np.abs(self.results) == 1, ~np.isnan(self.results)
@@ -73,19 +78,24 @@ def _means(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
 def predict(
     network: Network, evaluator: Evaluator, dataset: Dataset, indices: np.ndarray, threads: int = 1
 ) -> Predictions:
-    """At int [N] positions of the dataset, by an evaluator of the network. It shows its progress if it takes long."""
+    """At those of int [N] positions whose move is a target, by an evaluator of the network."""
 
-    def predict_batch(first: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        samples = dataset.samples(indices[first : first + _BATCH])
-        logits, values, _ = evaluator(samples.planes)
-        right = np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)
-        return right, values.copy(), samples.values if "value" in network.heads else np.full(len(values), np.nan)
+    def predict_batch(first: int) -> list[np.ndarray]:
+        some = indices[first : first + _BATCH]
+        samples = dataset.samples(some)
+        (logits, values, _), played = evaluator(samples.planes), samples.policies > 0
+        right = np.where(samples.legal, logits, -np.inf).argmax(1) == played.argmax(1)
+        results = samples.values if "value" in network.heads else np.full(len(values), np.nan)
+        surprises = np.logaddexp.reduce(logits, 1, initial=-np.inf, where=samples.legal | played) - (
+            logits * played
+        ).sum(1)
+        return [each[played.any(axis=1)] for each in (dataset.locate(some)[1], right, values, results, surprises)]
 
     firsts = range(0, len(indices), _BATCH)
     with ThreadPoolExecutor(threads) as pool:
         results = (pool.map if threads > 1 else map)(predict_batch, firsts)
         batches = list(tqdm(results, "evaluating", len(firsts), leave=False, disable=None, delay=5))
-    return Predictions(dataset.locate(indices)[1], *map(np.concatenate, zip(*batches, strict=True)))
+    return Predictions(*map(np.concatenate, zip(*batches, strict=True)))
 
 
 def predict_all(network: Network, dataset: Dataset, device: str = "cpu", precision: str = "float32") -> Predictions:
@@ -94,12 +104,13 @@ def predict_all(network: Network, dataset: Dataset, device: str = "cpu", precisi
 
 
 def evaluate(
-    checkpoint: Path, data: list[Path], trust: bool, device: str, precision: str, size: int | None
+    checkpoint: Path, data: list[Path], trust: bool, device: str, precision: str, size: int | None, player: str
 ) -> Accuracy:
-    """Over every position of the usable games of one board size, by default the network's own."""
+    """Over the usable games of one board size, by default the network's own: at every position, or at one player's."""
     network = load_checkpoint(checkpoint, trust=trust)
     game = require_go(network.game, f"records are games of Go, so {checkpoint} must be for Go")
     network = fit_to_game(network, game.resized(size or game.size), checkpoint)
-    collection = Collection(data)
-    dataset = Dataset(network.game, network.encoder, collection.table.records(collection.choose(network.game.size)))
+    collection, filters = Collection(data), Filters(player)
+    rows, table = collection.choose(network.game.size, filters if player else None), collection.table
+    dataset = Dataset(network.game, network.encoder, table.records(rows), sides=filters.sides(table.games[rows]))
     return predict_all(network, dataset, device, precision).accuracy()

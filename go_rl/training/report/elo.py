@@ -1,6 +1,5 @@
 """The Elo that TensorBoard shows: a policy without search, against the nearest of some fixed opponents."""
 
-import time
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +10,7 @@ from go_rl.agents.networks import LoadedNetwork
 from go_rl.arena.network_match import play_networks
 from go_rl.arena.statistics import elo_difference
 from go_rl.common.files import PACKAGED
+from go_rl.common.pauses import running_seconds
 from go_rl.games import Game, Go
 from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.checkpoint import load_checkpoint
@@ -43,14 +43,14 @@ class EloRater:
 
     def rate(self, network: LoadedNetwork) -> float:
         """A lopsided match says little, so it is followed by one against a closer opponent."""
-        started = time.monotonic()
+        started = running_seconds()
         for _ in range(3):
             share = self._nearest_opponent()
             tally = play_networks(self._game, network, self.opponent(share), self._games, 0, self._rng)
             self._elo = OPPONENTS[share] + elo_difference(tally)
             if 0.1 < tally.share < 0.9 or self._nearest_opponent() == share:
                 break
-        self._seconds = time.monotonic() - started
+        self._seconds = running_seconds() - started
         return self._elo
 
     def opponent(self, random_share: float) -> LoadedNetwork:

@@ -16,16 +16,13 @@ from tqdm import tqdm
 from go_rl.agents.networks import LoadedNetwork
 from go_rl.common.files import writing
 from go_rl.games import State
-from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
 from go_rl.training.actors.actor import SelfPlayBatch
 from go_rl.training.config import Config
-from go_rl.training.data.records import Datasets
 from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
 from go_rl.training.parallel import distributed
-from go_rl.training.report.accuracy import predict
 from go_rl.training.report.elo import EloRater
 from go_rl.training.report.pictures import draw_game, draw_policy
 from go_rl.training.schedule import Schedule
@@ -109,20 +106,6 @@ class Metrics:
             "replay/reuse": replay.samples_used / max(1, replay.positions_added),
         })  # fmt: skip
         self._new_games, self._evaluations, self._games_logged = [], 0, self._schedule.seconds
-
-    @distributed.main_only
-    def log_accuracy(self, held_out: Datasets, most: int, printed: bool = False) -> None:
-        """For each board size that has held-out games, on up to `most` positions."""
-        for size, dataset in held_out.items():
-            if len(dataset):
-                network = self._learner.averaged.on_board(dataset.game)
-                indices = np.linspace(0, len(dataset) - 1, min(len(dataset), most)).astype(np.int64)
-                accuracy = predict(network, TorchEvaluator(network), dataset, indices).accuracy()
-                board = f"{size}x{size}" if size in self._learner.network.mixed_sizes else ""
-                tag, figures = f"validation{board and '_'}{board}", accuracy._asdict().items()
-                self.log({f"{tag}/{name}": value for name, value in figures if isinstance(value, float)})
-                if printed:
-                    _log.info(f"Held-out games{board and ' of '}{board}: {accuracy}")
 
     @distributed.main_only
     def log_strength(self, network: Network, elo: EloRater) -> None:

@@ -7,9 +7,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from go_rl.common.errors import InputError
 from go_rl.common.files import discard, locked_folder, write_atomically
+from go_rl.common.logs import warn_once
 from go_rl.games import Game
-from go_rl.nets.checkpoint import load_file, save_checkpoint, save_file
+from go_rl.nets.checkpoint import load_file, read_checkpoint, save_checkpoint, save_file
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
@@ -25,19 +27,29 @@ class RunFolder:
 
     def load_state(self) -> dict[str, Any]:
         """In the newest format. It is empty for a new run."""
-        return distributed.once(lambda: migrate(load_file(self._state, "run", VERSION)) if self._state.exists() else {})
+        return distributed.once(self._read_state) if distributed.once(self._state.exists) else {}
+
+    def _read_state(self) -> dict[str, Any]:
+        remedy = f". To go on from its network, start another --run with --init {self.latest}, or with a snapshot"
+        return migrate(load_file(self._state, "run", VERSION, remedy))
 
     def has_network(self) -> bool:
-        return distributed.once(self.latest.exists)
+        """Is latest.pt there, and whole?"""
+        with contextlib.suppress(InputError):
+            return bool(read_checkpoint(self.latest))
+        return False
 
     @distributed.main_only
     def save(self, state: dict[str, Any], network: Network) -> None:
         """The run can be resumed after a kill at any point: state.pt exists first, and is never ahead of latest.pt."""
         if not self._state.exists():
             save_file(self._state, "run", VERSION, state)
-        schedule = state["schedule"]
-        save_checkpoint(network, self.latest, steps=schedule["steps"], minutes=schedule["seconds"] / 60)
+        self.save_network(network, state["schedule"]["steps"], state["schedule"]["seconds"])
         save_file(self._state, "run", VERSION, state)
+
+    @distributed.main_only
+    def save_network(self, network: Network, steps: int, seconds: float) -> None:
+        save_checkpoint(network, self.latest, steps=steps, minutes=seconds / 60)
 
     @distributed.main_only
     def save_recipe(self, toml: str) -> None:
@@ -96,6 +108,8 @@ class GameArchive:
         for path in reversed(_numbered_files(self._folder, r"(small-)?games/(?P<number>\d+)\.sgf").values()):
             room -= path.stat().st_size
             if room < 0:
+                limit = f"selfplay.games_megabytes, {self._most_bytes / 1e6:g}"
+                warn_once(f"The games in {self._folder} exceed {limit}, so the oldest files are deleted from now on.")
                 discard(path)
 
     def state_dict(self) -> dict[str, Any]:

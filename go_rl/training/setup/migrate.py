@@ -3,6 +3,8 @@
 import logging
 from typing import Any
 
+import torch
+
 from go_rl.common.settings import LARGEST
 from go_rl.nets.checkpoint import FIRST_PARTS
 from go_rl.training.setup.recipes import read_recipe
@@ -12,6 +14,7 @@ _log = logging.getLogger(__name__)
 VERSION = 3
 # Settings that older runs name, with the value that each now always has.
 REMOVED = {
+    "low_komi_results": False,
     "learner.weight_decay": 0.03,
     "search.first_play_reduction": 0.2,
     "search.value_weighting": 0.0,
@@ -31,7 +34,7 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
     if state["version"] <= 2:
         state = _from_second(state)
     for key, fixed in REMOVED.items():
-        if (was := state["config"].pop(key, fixed)) != fixed:
+        if (was := state["config"].pop(key, fixed)) != fixed and (state["origin"]["data"] or key != "low_komi_results"):
             _log.warning(f"{key} is no setting any more, so it changes from {was} to {fixed}.")
     return state
 
@@ -46,11 +49,14 @@ def _from_second(old: dict[str, Any]) -> dict[str, Any]:
     }
     implied = {"selfplay.small_samples": int(LARGEST), "selfplay.surprise_share": 0.0}
     timers = {"elo" if task == "showcase" else task: time for task, time in old.get("last_times", {}).items()}
-    new = {key: old[key] for key in ("origin", "game", "minutes", "seed", "learner")} | {
+    new = {key: old[key] for key in ("origin", "game", "minutes", "seed")} | {
+        "learner": old["learner"] | {"earlier_samples": 0},
         "recipe": "of an older release",
         "config": implied | old["config"],
         "stages": stages,
         "stage": stage,
+        "data_digest": None,
+        "result": {"games": None if origin["data"] or origin["init"] else torch.zeros(0, dtype=torch.int32)},
         "session": old["sittings"],
         "flags": {"init": origin["init"]} if origin["init"] else {},
         "schedule": {"seconds": old["seconds"], "steps": old["learner"]["steps"], "last_times": timers},

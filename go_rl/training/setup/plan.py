@@ -41,6 +41,7 @@ class Plan:
     seed: int
     session: int  # 1 for a new run. It is part of every seed, so that a resumed run plays new games.
     origin: dict[str, Any]  # the trainer, the data and the first network, which cannot change on resuming
+    data_digest: str
     flags: dict[str, Any]  # what else a recipe needs to repeat the run: init, records and actors
 
     def stage_at(self, samples: int) -> int:
@@ -108,7 +109,9 @@ def _start(request: Request) -> tuple[Plan, Network]:
     recipe = request.recipe or read_recipe(default_recipe(request.trainer, game, device, minutes, bool(initial)))
     config = override(defaults, recipe.settings | request.settings | request.named_code)
     stages = _without_given(recipe.stages, request.settings, config)
-    plan = Plan(game, recipe.name, config, stages, minutes, seed, 1, _origin(request), _flags(request))
+    plan = Plan(
+        game, recipe.name, config, stages, minutes, seed, 1, _origin(request), request.records.digest, _flags(request)
+    )
 
     torch.manual_seed(seed)
     if initial and path:
@@ -117,6 +120,8 @@ def _start(request: Request) -> tuple[Plan, Network]:
             network = network.adapted(game, config.network)
         except InputError as error:
             raise InputError(f"{error}, in {path}") from None
+        if game.size not in (initial.game.size, *initial.mixed_sizes):  # Here it has more to learn, and less to lose.
+            network.experience = network.experience._replace(samples=network.experience.samples // 100)
     else:
         network = Network(game, config.network)
     if config.learner.tie_weights and network.is_built_in and (initial is None or ties_of(initial)):
@@ -130,10 +135,13 @@ def _resume(request: Request, saved: Mapping[str, Any]) -> tuple[Plan, Network]:
     for key, was in (saved["origin"] | {"game": saved["game"]}).items():
         if asked[key] is not None and asked[key] != was:
             raise InputError(f"{folder} holds a run whose {key} is {was}, not {asked[key]}: choose another --run")
+    if saved["data_digest"] not in (None, request.records.digest):
+        advice = f"put them back, or start another --run with --init {folder / 'latest.pt'}"
+        raise InputError(f"the files of --data have changed since {folder} began: {advice}")
     game, config = stored_game(saved["game"], request.game, folder), override(Config(), saved["config"])
     config = replace(config, network=trusted_config(config.network, folder, request.trust, request.named_code.values()))
     as_saved = {key: saved[key] for key in ("recipe", "stages", "minutes", "seed", "session", "origin", "flags")}
-    before, stage = Plan(game=game, config=config, **as_saved), saved["stage"]
+    before, stage = Plan(game=game, config=config, data_digest=request.records.digest, **as_saved), saved["stage"]
 
     if request.recipe and request.recipe.stages:
         stages, given = request.recipe.stages, request.settings

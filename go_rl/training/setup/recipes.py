@@ -12,7 +12,7 @@ from typing import Any, Literal
 import torch
 
 from go_rl.common.errors import InputError
-from go_rl.common.files import PACKAGED
+from go_rl.common.files import PACKAGED, read_text
 from go_rl.common.settings import as_table, override
 from go_rl.games import Game
 from go_rl.training.config import Config
@@ -70,10 +70,9 @@ def read_recipe(name: str) -> Recipe:
     path = Path(name) if os.path.isfile(name) else packaged.get(name)
     if path is None:
         raise InputError(f"no config file or recipe {name!r}: the recipes are {', '.join(sorted(packaged))}")
+    text = _keep_backslashes(read_text(path, "config"))
     try:
-        table = tomllib.loads(_keep_backslashes(path.read_text(encoding="utf-8-sig")))
-    except UnicodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+        table = tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     try:

@@ -1,5 +1,4 @@
 import re
-from types import SimpleNamespace
 
 import pytest
 from gtp_helpers import replies
@@ -51,7 +50,7 @@ def test_each_kind_of_time_control_is_read(words, control):
 
 
 def test_the_clock_runs_without_time_left(own, capsys, monkeypatch):
-    monkeypatch.setattr("go_rl.frontends.gtp.commands.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("go_rl.frontends.gtp.commands.running_seconds", lambda: 0)
     replies("kata-time_settings fischer 15 2", "genmove b", "genmove b", "genmove w", agent=f"{own}:Timed")
     assert re.findall(r"limit (\d+)", capsys.readouterr().out) == ["15", "17", "15"]
 
