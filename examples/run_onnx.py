@@ -15,7 +15,7 @@ import onnxruntime
 
 session = onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
 metadata = session.get_modelmeta().custom_metadata_map
-if metadata["encoder"] != "planes-v1" or not metadata["game"].startswith("go:"):
+if not metadata["encoder"].startswith("planes-") or not metadata["game"].startswith("go:"):
     sys.exit("This example builds go-rl's own planes for Go. For another encoder, build the planes as it does.")
 
 # docs/algorithm.md lists the planes. On the empty board, only those of the board and the komi are not zero.

@@ -17,12 +17,12 @@ ON_CPU = ["--set", "device=cpu"]  # The defaults for a GPU are far too large for
 TINY = [*ON_CPU, "--set", "network.blocks=1", "--set", "network.channels=8", "--set", "learner.batch_size=32"]
 
 
-def self_play(game, games, seed=0, rule="gumbel", openings=(), **settings):
+def self_play(game, games, seed=0, rule="gumbel", openings=(), evaluator=None, **settings):
     """At least so many records, from a search without a network."""
     search, config = SearchConfig(rule=rule, simulations=4), SelfPlayConfig(games=4, **settings)
     loop, records = SelfPlay(game, game.default_encoder, search, config, np.random.default_rng(seed), openings), []
     while len(records) < games:
-        records += loop.play(uniform_evaluator(game))
+        records += loop.play(evaluator or uniform_evaluator(game))
     return records
 
 

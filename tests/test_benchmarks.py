@@ -4,14 +4,14 @@ import re
 import shlex
 import sys
 
+import numpy as np
 import pytest
 from helpers import play
 
-from go_rl.agents.networks import SHIPPED_SMALL
-from go_rl.api import read_records
-from go_rl.benchmarks import counting, learning, rules, search, timing, win_rates
+from go_rl.benchmarks import counting, judgement, learning, rules, search, timing
 from go_rl.common.errors import InputError
 from go_rl.nets.network import NetworkConfig
+from go_rl.records.sgf import read_sgf
 from go_rl.training.data.records import PACKAGED_GAMES
 
 # Black has three columns of five and White two, and the white stone on A3 is dead.
@@ -39,25 +39,29 @@ def test_the_parts_run_and_name_the_peers_that_are_missing(go_rl, monkeypatch):
     assert "1x8, ONNX Runtime in int8" in output
 
 
-def test_a_trained_network_beats_a_coin_for_either_player():
-    states, results = win_rates.draw_positions(read_records(), 300)
-    errors = (win_rates.network_win_rates(str(SHIPPED_SMALL), states, trust=False) - results) ** 2
-    for player in (0, 1):
-        assert errors[[state.to_play == player for state in states]].mean() < 0.25
+def test_positions_are_drawn_by_kind_and_before_any_pass():
+    moves = ";W[aa];B[ba];W[ca];B[da];W[ea];B[fa];W[ga];B[];W[ha];B[ia]"
+    roots = ["SZ[9]KM[7]"] * 3 + ["SZ[9]KM[0.5]AB[cc][gg]", "SZ[13]KM[7]", "SZ[19]"]
+    kinds = judgement.draw_positions([read_sgf(f"(;{root}{moves})".encode()) for root in roots], most=2)
+    lengths = {kind: [len(state.moves) for state in states] for kind, states in kinds.items()}
+    assert lengths == {"9x9, even": [6, 6], "9x9, handicap": [6], "13x13, even": [6]}
 
 
 def test_katagos_answers_for_white_are_turned_to_the_player_to_move():
-    states, answer = [play("E5"), play("E5 C3")], "whiteWin 0.7\nwhiteLoss 0.1\n\n"
-    assert win_rates.katago_win_rates(engine(2 * answer), states) == pytest.approx([0.8, 0.2])
+    states, answer = [play("E5"), play("E5 C3")], "whiteWin 0.7\nwhiteLoss 0.1\nwhiteLead 4.5\n\n"
+    for _ in range(2):  # The second answer comes from the cache.
+        assert np.ravel(judgement.by_katago(engine(2 * answer), states)) == pytest.approx([0.8, 0.2, 4.5, -4.5])
     with pytest.raises(InputError, match="did not answer"):
-        win_rates.katago_win_rates(engine(answer), states)
+        judgement.by_katago(engine(answer), states)
 
 
-def test_an_engine_that_always_says_even_has_the_error_of_a_coin(go_rl):
-    katago = engine(20 * "whiteWin 0.5\nwhiteLoss 0.5\n\n")
-    code, output, _ = go_rl("bench", "win-rates", "--data", PACKAGED_GAMES, "--games", 20, "--katago", katago)
-    assert (code, "at 20 positions" in output) == (0, True)
-    assert re.search(r"\+0.0000 \+/- 0.0000  shipped\n  0.2500 .* KataGo", output)
+def test_the_gauge_gives_each_distance_from_the_judge(go_rl):
+    judge, peer = (
+        engine(20 * f"whiteWin {win}\nwhiteLoss 0\nwhiteLead {lead}\n\n") for win, lead in ((0, 1), (0.5, -2))
+    )
+    code, output, _ = go_rl("bench", "leads", "--data", PACKAGED_GAMES, "--games", 20, "--katago", judge, peer)
+    assert (code, "9x9, even: 20 positions, where always 0 is 1.0 away" in output) == (0, True)
+    assert re.search(r"\d  shipped\n +3.0 \+/- 0.0 +25.0 \+/- 0.0", output)
 
 
 def test_counting_tells_right_winners_from_exact_results(go_rl, tmp_path, monkeypatch):
@@ -70,7 +74,7 @@ def test_counting_tells_right_winners_from_exact_results(go_rl, tmp_path, monkey
     assert "GNU Go: 1 right winners, 1 exact" in output
 
 
-@pytest.mark.parametrize("part", ["win-rates", "counting"])
+@pytest.mark.parametrize("part", ["leads", "counting"])
 def test_a_gauge_asks_for_its_records(go_rl, part):
     code, _, errors = go_rl("bench", part)
     assert (code, "give --data" in errors) == (1, True)

@@ -16,8 +16,14 @@ from helpers import ROOT, play
 from go_rl import PlainGame, load_game
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.search.mcts import MARGIN_SCALE
 
 FORMATS = Path(__file__).parent / "formats"
+
+
+def as_released(evaluation, size):
+    """Those releases gave the lead as the search squashes it."""
+    return evaluation._replace(leads=np.tanh(evaluation.leads / (MARGIN_SCALE * size))).pack()[0]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +36,7 @@ def test_an_old_checkpoint_still_gives_the_same_answers(run, expected):
         play("A1 A2 B2 pass C1 B1 D4 C2 pass", "go:size=5").as_batch(),
     )
     evaluation = TorchEvaluator(network)(network.encoder.encode(batch, batch.legal_mask()))
-    assert evaluation.pack()[0, [0, 12, 25, 26, 27]] == pytest.approx(expected, abs=1e-4)
+    assert as_released(evaluation, 5)[[0, 12, 25, 26, 27]] == pytest.approx(expected, abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +50,7 @@ def test_the_first_releases_networks_answer_as_they_did_in_it(file, expected):
     """The logits of C3, E5 and the pass, the value and the margin, as that release's own code computes them."""
     network, batch = load_checkpoint(ROOT / "checkpoints" / file), play("E5 C4 D3 G6").as_batch()
     evaluation = TorchEvaluator(network)(network.encoder.encode(batch, batch.legal_mask()))
-    assert evaluation.pack()[0, [20, 40, 81, 82, 83]] == pytest.approx(expected, abs=1e-3)
+    assert as_released(evaluation, 9)[[20, 40, 81, 82, 83]] == pytest.approx(expected, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["run-1", "run-2"])

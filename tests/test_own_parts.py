@@ -127,7 +127,7 @@ def test_a_figure_without_a_head_is_shown_nowhere(head, tmp_path):
 
     for moves in (WALLS, f"{WALLS} pass"):  # Ending a game courteously asks for these figures too.
         state = play(moves, "go:rules=chinese")
-        network = as_network(uniform_evaluator(state.game), state.game)._replace(has_value=has_value, margin=None)
+        network = as_network(uniform_evaluator(state.game), state.game)._replace(has_value=has_value, has_lead=False)
         agent = courteous(PuctAgent(state.game.for_search(), network, 8, np.random.default_rng(0)))
         assert agent.get_move(state) in state.legal_actions()
 

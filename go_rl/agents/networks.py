@@ -23,19 +23,8 @@ _log = logging.getLogger(__name__)
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
-SHIPPED_ENCODER = "planes-v1"  # what the shipped ONNX models expect
+SHIPPED_ENCODER = "planes-v2"  # what the shipped ONNX models expect
 _FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
-
-
-class MarginTraits(NamedTuple):
-    """What analysis must know to turn a network's margin into a lead."""
-
-    inflation: float = 0.0  # the share of the margin that is no real lead, on a wholly unsettled board
-    knows_uneven_games: bool = False  # Is it accurate with handicaps and far komi too?
-
-
-# With this inflation, a first pass costs about twice the komi. The 19x19 network's margin is too small with a handicap.
-_MARGIN_TRAITS = {SHIPPED: MarginTraits(inflation=0.2, knows_uneven_games=True)}
 
 
 class LoadedNetwork(NamedTuple):
@@ -46,7 +35,7 @@ class LoadedNetwork(NamedTuple):
     # The ownership head, which only analysis needs: from planes to float [B, S * S], for the player to move.
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
-    margin: MarginTraits | None = MarginTraits()  # None without a margin head
+    has_lead: bool = True
 
     def ownership(self, state: State) -> np.ndarray:
         """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries."""
@@ -109,14 +98,13 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str) 
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 
-    margin = _MARGIN_TRAITS.get(path, MarginTraits())
     if precision in ("auto", "int8") and path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
-        return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership, margin=margin)
+        return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
     from go_rl.nets.backends.cuda_backend import CudaEvaluator
     from go_rl.nets.backends.evaluators import make_evaluator
     from go_rl.nets.checkpoint import load_checkpoint
-    from go_rl.nets.resnet import MARGIN
+    from go_rl.nets.resnet import LEAD
 
     network = load_checkpoint(path, game, trust)
     evaluator = make_evaluator(network, precision=precision)
@@ -124,5 +112,5 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str) 
         _log.info(f"{path} runs on {evaluator.backend}.")
     assert not isinstance(evaluator, CudaEvaluator)
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    has_value, has_margin = "value" in network.heads, MARGIN in network.try_out(game)
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, margin if has_margin else None)
+    has_value, has_lead = "value" in network.heads, LEAD in network.try_out(game)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead)

@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from go_rl.agents.base import AgentOptions, Analyser, TimedAgent, contents_of, require_unfinished
-from go_rl.agents.lead import lead_correction
 from go_rl.agents.networks import LoadedNetwork, game_of, load_network, user_code_of
 from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
@@ -78,14 +77,13 @@ class PuctAgent(TimedAgent, Analyser):
             raise InputError(f"visits must be from 0 to {MOST_VISITS}, not {visits}")
         search, network = next(steps), self._network
         ownership = network.ownership(state) if network.ownership_head else None
-        correct = lead_correction(network, state, ownership)
-        snapshot = partial(analysis_of, search, ownership, network.has_value, network.margin is not None)
-        yield correct(snapshot())
+        snapshot = partial(analysis_of, search, ownership, network.has_value, network.has_lead)
+        yield snapshot()
         for _ in steps:
             next_snapshot = time.monotonic() + _SNAPSHOT_SECONDS
             while time.monotonic() < next_snapshot and next(steps, None):
                 pass
-            yield correct(snapshot())
+            yield snapshot()
 
     def clear_cache(self) -> None:
         self._evaluator.clear()

@@ -50,7 +50,7 @@ def review_moves(
     network = load_network(checkpoint, game.for_search(), trust)
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")
-    by_points = network.margin is not None
+    by_points = network.has_lead
     budget = visits or scaled_visits(_VISITS, game)
     known: dict[Hashable, _Verdict] = {}
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from go_rl.benchmarks.timing import Row
 
 _SPEEDS = ("rules", "search", "inference", "training", "selfplay")
-_PARTS = (*_SPEEDS, "win-rates", "counting")
+_PARTS = (*_SPEEDS, "leads", "counting")
 
 
 def add_commands(commands: arguments.Commands) -> None:
@@ -21,15 +21,15 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--game", help="for selfplay (default: 9x9 Go)")
     add("--actors", type=arguments.count, metavar="N", help="for selfplay (default: by the hardware)")
     arguments.add_settings(parser)
-    add("--data", type=Path, nargs="+", metavar="PATH", help=f"for win-rates and counting: {arguments.RECORDS_HELP}")
-    add("--games", type=arguments.count, default=10_000, metavar="N", help="the most of those to use (default: 10000)")
-    add("--checkpoint", nargs="+", default=[""], metavar="F", help="for win-rates (default: the shipped network)")
-    add("--katago", metavar="COMMAND", help="for win-rates: starts KataGo's GTP engine, to measure it too")
+    add("--data", type=Path, nargs="+", metavar="PATH", help=f"for leads and counting: {arguments.RECORDS_HELP}")
+    add("--games", type=arguments.count, default=500, metavar="N", help="the most of each kind (default: 500)")
+    add("--checkpoint", nargs="+", default=[""], metavar="F", help="for leads (default: the shipped network)")
+    add("--katago", nargs="+", metavar="COMMAND", help="for leads: KataGo's GTP engine as the judge, and then as peers")
     arguments.add_trust(parser)
 
 
 def bench(options: Namespace) -> None:
-    """Measure the speed of the pipeline and the accuracy of win rates and counts, beside other programs."""
+    """Measure the speed of the pipeline and the accuracy of leads and counts, beside other programs."""
     parts = options.parts or _SPEEDS
     for part in parts:
         if part not in _PARTS:
@@ -38,8 +38,8 @@ def bench(options: Namespace) -> None:
             raise InputError(f"{part} needs recorded games: give --data")
     if speeds := [part for part in _SPEEDS if part in parts]:
         _speeds(speeds, options)
-    if "win-rates" in parts:
-        _win_rates(options)
+    if "leads" in parts:
+        _leads(options)
     if "counting" in parts:
         _counting(options)
 
@@ -86,20 +86,25 @@ def _compared(row: "Row") -> None:
     _row(row.label, row.rate, ratio if row.peer else "")
 
 
-def _win_rates(options: Namespace) -> None:
+def _leads(options: Namespace) -> None:
     from go_rl.api import read_records
-    from go_rl.benchmarks.win_rates import draw_positions, katago_win_rates, network_win_rates
+    from go_rl.benchmarks.judgement import by_katago, by_network, draw_positions
 
-    states, results = draw_positions(read_records(*options.data, size=9), options.games)
-    win_rates = {path or "shipped": network_win_rates(path, states, options.trust) for path in options.checkpoint}
-    if options.katago:
-        win_rates["KataGo"] = katago_win_rates(options.katago, states)
-    errors = {name: (each - results) ** 2 for name, each in win_rates.items()}
-    first = next(iter(errors.values()))
-    print(f"win-rates: the squared error at {len(states):,} positions, and its difference from the first (95%)")
-    for name, each in errors.items():
-        interval = 1.96 * (each - first).std() / len(each) ** 0.5
-        print(f"  {each.mean():.4f}  {(each - first).mean():+.4f} +/- {interval:.4f}  {name}")
+    if not options.katago:
+        raise InputError("leads needs a judge: give --katago")
+    judge, *peers = options.katago
+    print("leads: the mean distance from the judge in points, and in percentage points of win rate (95%)")
+    for path in options.data:
+        for kind, states in draw_positions(read_records(path), options.games).items():
+            truth = by_katago(judge, states)
+            print(f"{path.name}, {kind}: {len(states)} positions, where always 0 is {abs(truth.leads).mean():.1f} away")
+            found = {name or "shipped": by_network(name, states, options.trust) for name in options.checkpoint}
+            for name, each in (found | {peer: by_katago(peer, states) for peer in peers}).items():
+                errors = abs(each.leads - truth.leads), 100 * abs(each.win_rates - truth.win_rates)
+                columns = [
+                    f"{error.mean():6.1f} +/- {1.96 * error.std() / len(states) ** 0.5:3.1f}" for error in errors
+                ]
+                print(*columns, "", name, flush=True)
 
 
 def _counting(options: Namespace) -> None:

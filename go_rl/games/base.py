@@ -27,9 +27,9 @@ from go_rl.common.errors import InputError
 from go_rl.games.drawing import COLUMNS, Appearance, Diagram
 from go_rl.games.symmetry import SYMMETRIES
 
-PLANE_UNIT = 64  # Input planes are int8, a quarter of the size of float32. This value stands for 1.0.
+PLANE_UNIT = 64  # Input planes are integers, which are smaller than float32. This value stands for 1.0.
+KOMI_UNIT = 16  # A komi plane shows this many points as 1.0.
 NO_ACTION = -1
-MARGIN_SCALE = 1.5  # A lead of this many times S points is a margin of tanh(1).
 
 
 class Move(NamedTuple):
@@ -42,14 +42,15 @@ class Encoder:
     """Turns positions into a network's input planes, as the player to move sees them."""
 
     planes: int
-    # From a batch and its legal mask to [B, P, S, S]: float32, or else int8 in which PLANE_UNIT stands for 1.
+    # From a batch and its legal mask to [B, P, S, S]: float32, or else integers in which PLANE_UNIT stands for 1.
     encode: Callable[[Any, np.ndarray], np.ndarray]
     history: range = range(0)  # the planes that only say in which order the stones were played
+    has_komi: bool = False  # Does the last plane hold what komi gives the player to move?
 
     def __call__(self, batch: "Batch") -> np.ndarray:
         """float32 [B, P, S, S]."""
         planes = self.encode(batch, batch.legal_mask())
-        return planes / np.float32(PLANE_UNIT) if planes.dtype == np.int8 else planes
+        return planes / np.float32(PLANE_UNIT) if planes.dtype.kind == "i" else planes
 
 
 class Game(ABC):
@@ -287,16 +288,6 @@ class Batch(ABC):
     def observe(self, encoder: Callable[["Batch"], np.ndarray] | None = None) -> np.ndarray:
         """float32 [B, P, S, S]: a network's input, as the player to move sees it."""
         return np.asarray((encoder or self.game.default_encoder)(self), np.float32)
-
-
-def margin_of(lead: np.ndarray, size: int) -> np.ndarray:
-    """A lead in points, squashed into (-1, 1). Networks predict this, and search adds a share of it to the value."""
-    return np.tanh(lead / (MARGIN_SCALE * size))
-
-
-def lead_of(margin: np.ndarray | float, size: int) -> np.ndarray:
-    """The inverse of `margin_of`."""
-    return np.arctanh(np.clip(margin, -0.9999, 0.9999)) * MARGIN_SCALE * size
 
 
 class State:

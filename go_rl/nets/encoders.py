@@ -1,6 +1,8 @@
 """Encoders by name: our own, each with a version, and users' functions."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,23 @@ from go_rl.common.plugins import is_user_code, load_object, name_of, place_of, r
 from go_rl.games import Batch, Game
 from go_rl.games.base import Encoder
 
+
+def _first_planes(game: Game) -> Encoder:
+    """They show no komi beyond 32 points."""
+    encoder = game.default_encoder
+    return replace(encoder, encode=partial(_clipped, encoder)) if encoder.has_komi else encoder
+
+
+def _clipped(encoder: Encoder, batch: Batch, legal: np.ndarray) -> np.ndarray:
+    return encoder.encode(batch, legal).clip(-127, 127)
+
+
 # Checkpoints name these, so an entry never changes. Other planes get a new entry.
-# For Go, planes-v1 is games/go/planes.py.
-ENCODERS: dict[str, Callable[[Game], Encoder]] = {"planes-v1": lambda game: game.default_encoder}
-NEWEST_ENCODER = "planes-v1"
+ENCODERS: dict[str, Callable[[Game], Encoder]] = {
+    "planes-v1": _first_planes,
+    "planes-v2": lambda game: game.default_encoder,  # For Go, that is games/go/planes.py.
+}
+NEWEST_ENCODER = "planes-v2"
 
 
 def load_encoder(source: str | Callable[[Batch], Any], game: Game) -> Encoder:

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
 from go_rl.common.plugins import reporting_errors
 from go_rl.nets.encoders import first_positions
 from go_rl.nets.network import Network, as_float_planes
-from go_rl.nets.resnet import LOGITS_OF, MARGIN, REPLY
+from go_rl.nets.resnet import LEAD, LOGITS_OF, REPLY
 
 BUILT_IN_LOSSES = ("value", "ownership", "margin", "policy", "reply")
+_ROUNDED = 0.25  # The loss on the lead is its absolute error in units of S, rounded off below this.
 
 
 class Targets(NamedTuple):
@@ -23,8 +24,8 @@ class Targets(NamedTuple):
     policies: Tensor  # [B, A], each summing to 1, or to 0 where the move is not to be learned
     replies: Tensor  # bool [B, A]: the opponent's next move; all false where there was none
     values: Tensor  # [B] in [-1, 1], NaN where unknown
-    margins: Tensor  # [B] in [-1, 1], NaN where unknown
-    ownership: Tensor  # [B, S * S] in [-1, 1], known where the margin is
+    leads: Tensor  # [B] in points, NaN where unknown
+    ownership: Tensor  # [B, S * S] in [-1, 1], NaN where unknown
 
     def for_users(self) -> dict[str, Tensor]:
         """As `PositionDataset` and `extra_losses` have them."""
@@ -33,7 +34,7 @@ class Targets(NamedTuple):
             "legal": self.allowed(),
             "policy": self.policies.float(),
             "value": self.values,
-            "ownership": self.ownership.float().masked_fill(self.margins.isnan()[:, None], torch.nan),
+            "ownership": self.ownership.float(),
         }
 
     def allowed(self) -> Tensor:
@@ -42,35 +43,42 @@ class Targets(NamedTuple):
 
 
 def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[str, ...]) -> dict[str, Tensor]:
-    """Each is a mean over the batch, in which a position without that target counts as zero."""
-    has_value, has_score = ~targets.values.isnan(), ~targets.margins.isnan()
+    """Each is a mean over the batch, in which a position without that target counts as zero.
+
+    The value's says on which side of komi a game ended, and is all that a resigned game teaches about its margin.
+    """
     terms = {}
     if "value" in heads:
-        terms["value"] = _cross_entropy(outputs, "value", targets.values.nan_to_num()) * has_value
+        terms["value"] = _cross_entropy(outputs, "value", targets.values)
     if "ownership" in heads:
-        terms["ownership"] = _cross_entropy(outputs, "ownership", targets.ownership).mean(dim=1) * has_score
-    if MARGIN in outputs:
-        terms["margin"] = (outputs[MARGIN] - targets.margins.nan_to_num()).square() * has_score
+        terms["ownership"] = _cross_entropy(outputs, "ownership", targets.ownership).mean(dim=1)
+    if LEAD in outputs:  # An absolute error finds the median, however far the lost games are lost.
+        errors = (outputs[LEAD] - targets.leads.nan_to_num()) / targets.ownership.shape[1] ** 0.5
+        terms["margin"] = smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=_ROUNDED)
     if "policy" in heads:
         logits = outputs["policy"].masked_fill(~targets.allowed(), -1e4)
         terms["policy"] = -(targets.policies * logits.log_softmax(dim=1)).sum(dim=1)
     if "policy" in heads and REPLY in outputs:
         terms["reply"] = -(targets.replies * outputs[REPLY].log_softmax(dim=1)).sum(dim=1)
-    return {name: term.mean() for name, term in terms.items()}
+    known = known_targets(targets)
+    return {name: (term * known[name]).mean() for name, term in terms.items()}
 
 
-def known_shares(targets: Targets) -> dict[str, Tensor]:
-    """For each of `head_losses`, the share of the positions that have its target."""
-    has_score = ~targets.margins.isnan()
-    known = {"value": ~targets.values.isnan(), "ownership": has_score, "margin": has_score}
-    known |= {"policy": (targets.policies > 0).any(dim=1), "reply": targets.replies.any(dim=1)}
-    return {name: mask.float().mean() for name, mask in known.items()}
+def known_targets(targets: Targets) -> dict[str, Tensor]:
+    """bool [B] for each of `head_losses`: the positions that have its target."""
+    return {
+        "value": ~targets.values.isnan(),
+        "ownership": ~targets.ownership[:, 0].isnan(),
+        "margin": ~targets.leads.isnan(),
+        "policy": targets.policies.any(dim=1),
+        "reply": targets.replies.any(dim=1),
+    }
 
 
 def _cross_entropy(outputs: Mapping[str, Tensor], head: str, targets: Tensor) -> Tensor:
     """Binary, between a head and targets that both lie in [-1, 1]. Logits are more exact, if the module gives them."""
     logits = outputs[LOGITS_OF[head]] if LOGITS_OF[head] in outputs else torch.logit((outputs[head] + 1) / 2, eps=1e-7)
-    return binary_cross_entropy_with_logits(logits, (targets + 1) / 2, reduction="none")
+    return binary_cross_entropy_with_logits(logits, (targets.nan_to_num() + 1) / 2, reduction="none")
 
 
 def extra_losses(network: Network, outputs: Mapping[str, Tensor], targets: Targets) -> dict[str, Tensor]:

@@ -27,10 +27,11 @@ from go_rl.common.settings import setting
 from go_rl.games import Game
 from go_rl.games.base import PLANE_UNIT
 from go_rl.nets.encoders import NEWEST_ENCODER, first_positions, load_encoder
-from go_rl.nets.resnet import MARGIN, FirstResNet, ResNet, layout_for
+from go_rl.nets.resnet import LEAD, FirstResNet, ResNet, SecondResNet, layout_for
 
 # Checkpoints name these, so what an entry computes never changes. A better network gets a new entry.
-ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": ResNet}
+ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": SecondResNet, "resnet-v3": ResNet}
+NEWEST_ARCHITECTURE = "resnet-v3"
 HEADS = ("policy", "value", "ownership")
 
 
@@ -41,13 +42,22 @@ class NetworkConfig:
     blocks: int = setting(3, "Residual blocks. Every third one, from the second, also pools the whole board", 1, 64)
     channels: int = setting(32, "The width of each block", 4, 512)
     policy: bool = setting(True, "Whether to learn moves as well as values")
-    architecture: str = setting("resnet-v2", "Ours, or [your own module](extending.md) as `python:FILE.py:CLASS`")
+    architecture: str = setting(
+        NEWEST_ARCHITECTURE, "Ours, or [your own module](extending.md) as `python:FILE.py:CLASS`"
+    )
     encoder: str = setting(NEWEST_ENCODER, "Our input planes, or your own as `python:FILE.py:FUNCTION`")
 
     @property
     def user_code(self) -> dict[str, str]:
         """The settings that name a user's code."""
         return {key: getattr(self, key) for key in ("architecture", "encoder") if is_user_code(getattr(self, key))}
+
+    def newest(self) -> "NetworkConfig":
+        """With the newest versions of our own parts. A user's module keeps the planes that it has learned."""
+        if "architecture" in self.user_code:
+            return self
+        encoder = self.user_code.get("encoder", NEWEST_ENCODER)
+        return dataclasses.replace(self, architecture=NEWEST_ARCHITECTURE, encoder=encoder)
 
     def __str__(self) -> str:
         return (
@@ -80,14 +90,14 @@ class Network:
             raise self.fault('must return a dict with a "policy" or a "value"' if config.policy else 'has no "value"')
 
     def _build(self) -> nn.Module:
-        name, planes = self.config.architecture, self.encoder.planes
+        name = self.config.architecture
         if self.is_built_in:
             if name not in ARCHITECTURES:
                 raise unknown("architecture", name, [*ARCHITECTURES, "python:FILE.py:CLASS"])
-            return ARCHITECTURES[name](self.game, planes, self.config.blocks, self.config.channels)
+            return ARCHITECTURES[name](self.game, self.encoder, self.config.blocks, self.config.channels)
         build = load_object(name)
         with reporting_errors(name), in_own_folder(name):
-            module = build(self.game, planes)
+            module = build(self.game, self.encoder.planes)
         if not isinstance(module, nn.Module):
             raise InputError(f"{name} must be a torch.nn.Module{place_of(build)}")
         return module
@@ -147,12 +157,13 @@ class Network:
     def adapted(self, game: Game, config: NetworkConfig | None = None) -> "Network":
         """These weights for another board or komi. With more blocks or channels, it computes the same function.
 
+        So it does in the `newest` architecture, apart from its lead, and its response to a komi other than 7.5.
         Raises InputError if the weights depend on the board's size, or if the config differs in any other way.
         """
-        config = config or self.config
+        config, newest = config or self.config, self.config.newest()
         for key, old in dataclasses.asdict(self.config).items():
             new, can_grow = getattr(config, key), self.is_built_in and key in ("blocks", "channels")
-            if new != old and not (can_grow and new > old):
+            if new not in (old, getattr(newest, key)) and not (can_grow and new > old):
                 raise InputError(f"network.{key} cannot become {new}: the network has {old}")
         with torch.random.fork_rng(devices=[]):  # Adapting a network must not disturb a seeded run.
             network = Network(game, config)
@@ -179,7 +190,7 @@ class Network:
 
 def as_float_planes(planes: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """An encoder's [B, P, S, S] planes as a module's input."""
-    return planes.to(dtype).mul_(1 / PLANE_UNIT) if planes.dtype == torch.int8 else planes.to(dtype)
+    return planes.to(dtype) if planes.is_floating_point() else planes.to(dtype).mul_(1 / PLANE_UNIT)
 
 
 class InferenceView(nn.Module):
@@ -197,7 +208,7 @@ class InferenceView(nn.Module):
         zeros = planes[:, 0, 0, :1].float() * 0  # [B, 1]
 
         def columns(key: str, width: int) -> Tensor:
-            present = key in self._network.heads or (key == MARGIN and key in outputs)
+            present = key in self._network.heads or (key == LEAD and key in outputs)
             if not present:
                 return zeros.repeat(1, width)
             return (outputs[key] if outputs[key].ndim == 2 else outputs[key][:, None]).float()
@@ -208,5 +219,5 @@ class InferenceView(nn.Module):
             "value": value[:, 0],
             "ownership": columns("ownership", game.size**2),
         }
-        results["evaluation"] = torch.cat([policy, value, columns(MARGIN, 1)], dim=1)
+        results["evaluation"] = torch.cat([policy, value, columns(LEAD, 1)], dim=1)
         return tuple(results[name] for name in self._names)

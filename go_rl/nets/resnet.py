@@ -1,17 +1,19 @@
-"""Our own architecture, in two versions: a small residual tower, as in AlphaGo Zero (Silver et al., 2017).
+"""Our own architecture: a small residual tower, as in AlphaGo Zero (Silver et al., 2017).
 
-Global pooling and the ownership, margin and reply heads follow KataGo (Wu, 2019).
+Global pooling and the ownership and reply heads follow KataGo (Wu, 2019). As in SAI (Morandin et al., 2019), one
+distribution of the final margin gives both the lead and the value, at any komi.
 """
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import softplus
 
-from go_rl.games import Game
-from go_rl.games.base import MARGIN_SCALE
+from go_rl.games import Game, Go
+from go_rl.games.base import KOMI_UNIT, Encoder
 
 # Its outputs besides the three heads. The underscores keep them apart from the keys of users' modules.
 REPLY = "_reply"  # [B, A]: logits of the opponent's next move, an auxiliary target that search does not use
-MARGIN = "_margin"  # [B] in [-1, 1]: the expected lead, squashed
+LEAD = "_lead"  # [B] in points: the median of the final margin, komi included
 LOGITS_OF = {"value": "_value_logits", "ownership": "_ownership_logits"}  # the log odds behind those heads
 
 
@@ -41,15 +43,16 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    """`resnet-v2`."""
+    """`resnet-v3`."""
 
-    margin_scale = MARGIN_SCALE
+    outcome_terms = 4
 
-    def __init__(self, game: Game, planes: int, blocks: int, channels: int) -> None:
+    def __init__(self, game: Game, encoder: Encoder, blocks: int, channels: int) -> None:
         super().__init__()
         self.passes, self.channels = game.num_actions - game.size**2, channels
+        self.has_komi = encoder.has_komi
         self.trunk = nn.Sequential(
-            _convolution(planes, channels),
+            _convolution(encoder.planes, channels),
             nn.ReLU(inplace=True),
             *(Block(channels, pooling=index % 3 == 1) for index in range(blocks)),
             _convolution(channels, channels, kernel=1),
@@ -59,7 +62,7 @@ class ResNet(nn.Module):
         self.board_head = nn.Sequential(
             nn.Linear(channels, 2 * channels),
             nn.ReLU(),
-            nn.Linear(2 * channels, 5),  # pass, pass in reply, and three terms of the value
+            nn.Linear(2 * channels, 2 + self.outcome_terms),  # First come a pass, and a pass in reply.
         )
         for name, parameter in self.named_parameters():
             if name.endswith("1.bias"):  # of a batch normalisation
@@ -71,6 +74,7 @@ class ResNet(nn.Module):
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         """From float [B, P, S, S] observations, of a board of any size."""
         size, channels, head = planes.shape[-1], self.channels, self.point_head
+        planes, extra_komi = self._with_usual_komi(planes)
         layout = layout_for(planes.device)
         features = self.trunk(planes.contiguous(memory_format=layout))
         if features.requires_grad and layout != torch.channels_last:  # The heads would send back that layout.
@@ -78,24 +82,43 @@ class ResNet(nn.Module):
         features = features.permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
         # [3, B, S * S]: `point_head`, transposed so that each head's outputs are contiguous. It saves 5% of the time.
         points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size * size)
-        board = self.board_head(features.view(-1, size * size, channels).mean(dim=1)).float()  # [B, 5]
+        board = self.board_head(features.view(-1, size * size, channels).mean(dim=1)).float()
         logits = torch.cat([points[0], board[:, : self.passes]], dim=1)
         replies = torch.cat([points[1], board[:, 1 : 1 + self.passes]], dim=1)
-        # A game has one winner but many points, so ownership is learned long before value. The value and the
-        # margin therefore start from the count of expected ownership, and the head only corrects it.
-        offset, sharpness, correction = board[:, 2], board[:, 3], board[:, 4]
         ownership = torch.tanh(points[2] / 2)
-        lead = ownership.sum(dim=1) / size + offset  # [B], in points divided by S
-        value_logits = lead * nn.functional.softplus(sharpness + 1) + correction
+        leads, value_logits = self._outcome(ownership.sum(dim=1), board[:, 2:], extra_komi, size)
         return {
             "policy": logits,
             "value": torch.tanh(value_logits / 2),
             "ownership": ownership,
             REPLY: replies,
-            MARGIN: torch.tanh(lead / self.margin_scale),
+            LEAD: leads,
             LOGITS_OF["value"]: value_logits,
             LOGITS_OF["ownership"]: points[2],
         }
+
+    def _with_usual_komi(self, planes: Tensor) -> tuple[Tensor, Tensor | float]:
+        """The planes with a komi of 7.5, and the [B] points that the real one gives the player to move beyond that.
+
+        The trunk sees only who gets komi, and the rest is added exactly. So a game at one komi teaches every other.
+        """
+        if not self.has_komi:
+            return planes, 0.0
+        komi = planes[:, -1:]
+        usual = torch.where(komi > 0, 1, -1).to(planes.dtype) * (Go.komi / KOMI_UNIT)
+        return torch.cat([planes[:, :-1], usual], dim=1), KOMI_UNIT * (komi[:, 0, 0, 0] - usual[:, 0, 0, 0]).float()
+
+    def _outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
+        """The lead and the log odds of winning, both [B], from a logistic distribution of the final margin.
+
+        A game has one winner but many points, so ownership is learned long before the winner. The median therefore
+        mixes the [B] `count` of expected ownership with the head's own guess, by weights among its [B, 4] `terms`.
+        """
+        offset, guess = terms[:, 0], terms[:, 2]
+        count_weight, guess_weight = softplus(terms[:, 1] + 1), softplus(terms[:, 3] + 1)
+        spread = size / (count_weight + guess_weight)  # in points
+        median = spread * (count_weight * (count / size + offset) + guess) + extra_komi
+        return median, median / spread
 
     @torch.no_grad()
     def grow_from(self, smaller: "ResNet") -> None:
@@ -123,7 +146,20 @@ class ResNet(nn.Module):
                 parameter.zero_()
 
 
-class FirstResNet(ResNet):
-    """`resnet-v1`. Its margin has another scale than the target, which the offset of its lead has to make up for."""
+class SecondResNet(ResNet):
+    """`resnet-v2`. Its trunk sees the komi, and its value has a term that its lead lacks, so the two can disagree."""
 
-    margin_scale = 2.0
+    outcome_terms, lead_scale = 3, 1.0
+
+    def _with_usual_komi(self, planes: Tensor) -> tuple[Tensor, float]:
+        return planes, 0.0
+
+    def _outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
+        lead = count + size * terms[:, 0]
+        return self.lead_scale * lead, lead / size * softplus(terms[:, 1] + 1) + terms[:, 2]
+
+
+class FirstResNet(SecondResNet):
+    """`resnet-v1`, which learned its lead on another scale."""
+
+    lead_scale = 0.75

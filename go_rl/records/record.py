@@ -47,11 +47,12 @@ class Result(NamedTuple):
 
 
 class SearchTargets(NamedTuple):
-    """The search's policy and value in the T positions of a self-play game that are used for training."""
+    """The search's policy, value and lead in the T positions of a self-play game that are used for training."""
 
     turns: np.ndarray  # int [T]: the number of moves played before each position
     policies: np.ndarray  # float16 [T, A]
     values: np.ndarray  # float32 [T], for the player to move
+    leads: np.ndarray  # float32 [T] in points, likewise
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.games import State
-from go_rl.games.base import lead_of
 from go_rl.games.drawing import side_by_side
-from go_rl.search.forest import EXCLUDED, NONE, UTILITY, Forest, mean_value
+from go_rl.search.forest import EXCLUDED, NONE, Forest, mean_lead, mean_value
 from go_rl.search.single_tree import SingleTreeSearch
 
 
@@ -23,7 +22,7 @@ class Candidate(NamedTuple):
     prior: float  # the network's probability, before any search
     visits: int
     win_rate: float | None  # from 0 to 1, a draw counting half; None without a visit
-    lead: float | None  # the expected final lead, in points of Go; None without a visit
+    lead: float | None  # in points of Go, komi included; None without a visit
     line: tuple[int, ...]  # the principal variation, starting with this move
 
 
@@ -61,16 +60,14 @@ class Analysis:
 
 
 def analysis_of(
-    search: SingleTreeSearch, ownership: np.ndarray | None = None, has_value: bool = True, has_margin: bool = True
+    search: SingleTreeSearch, ownership: np.ndarray | None = None, has_value: bool = True, has_lead: bool = True
 ) -> Analysis:
     """A snapshot of a search whose root has been evaluated."""
     forest, config, state = search.forest, search.config, search.state
 
     def win_rate_and_lead(node: int, sign: int) -> tuple[float | None, float | None]:
-        utility, value = sign * forest.totals[node, UTILITY] / forest.visits[node], sign * mean_value(forest, node)
-        margin = value + (utility - value) / config.margin_weight  # Utility is a mix of value and margin.
-        win_rate, lead = float(value + 1) / 2, float(lead_of(margin, state.game.size))
-        return win_rate if has_value else None, lead if has_margin else None
+        win_rate, lead = float(sign * mean_value(forest, node) + 1) / 2, float(sign * mean_lead(forest, node))
+        return win_rate if has_value else None, lead if has_lead else None
 
     temperature = config.policy_temperature * config.prior_temperature  # The network's own priors have neither.
     priors = (np.maximum(forest.priors[0], 0, dtype=float) / max(forest.priors[0])) ** temperature

@@ -34,7 +34,7 @@ class PlayingConstants:
     first_play_reduction: float = setting(
         0.1, "First-play urgency: an unvisited move is valued at its parent's mean utility minus this", 0
     )
-    margin_weight: float = setting(0.2, "The share of the utility that is the margin rather than the value", 0.01, 1)
+    margin_weight: float = inherited(SearchConfig, "margin_weight", 0.2)
     value_weighting: float = setting(0.5, "Above 0, poorer moves count for less in a node's mean", 0, 10)
     policy_temperature: float = setting(1.25, "Above 1 it flattens the prior at every node", 0.5, 10)
     prior_temperature: float = inherited(SearchConfig, "prior_temperature", 1.1)

@@ -14,7 +14,7 @@ class Evaluation(NamedTuple):
 
     logits: np.ndarray  # [B, A], illegal moves included
     values: np.ndarray  # [B] in [-1, 1]: the expected result
-    margins: np.ndarray  # [B] in [-1, 1]: the expected lead, squashed by `margin_of`
+    leads: np.ndarray  # [B] in points, komi included; 0 from a network that has none
 
     def pack(self) -> np.ndarray:
         """float32 [B, A + 2]."""

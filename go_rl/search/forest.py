@@ -10,9 +10,9 @@ import numpy as np
 
 NONE = -1  # no node, or no action
 EXCLUDED = -1.0  # the prior of a move that is not searched
-# The two columns of `totals` and `estimates`. Value is the expected result, and utility mixes in the margin of victory,
-# as in KataGo (Wu, 2019). Search maximises utility, and reports value.
-UTILITY, VALUE = 0, 1
+# The columns of `totals` and `estimates`. Value is the expected result, and the lead is in points. Utility mixes the
+# two, as in KataGo (Wu, 2019). Search maximises utility, and reports the others.
+UTILITY, VALUE, LEAD = range(3)
 
 
 class Forest(NamedTuple):
@@ -20,8 +20,8 @@ class Forest(NamedTuple):
     children: np.ndarray  # int32 [T * N, A]: NONE for a move that has not been tried
     parents: np.ndarray  # int32 [T * N]
     visits: np.ndarray  # int32 [T * N], including the node's own evaluation
-    totals: np.ndarray  # float64 [T * N, 2]: the visits times their mean
-    estimates: np.ndarray  # float64 [T * N, 2]: the node's own evaluation
+    totals: np.ndarray  # float64 [T * N, 3]: the visits times their mean
+    estimates: np.ndarray  # float64 [T * N, 3]: the node's own evaluation
     in_flight: np.ndarray  # int32 [T * N]: leaves below the node that await evaluation; each counts as a virtual loss
     terminal: np.ndarray  # bool [T * N]
     sizes: np.ndarray  # int64 [T]: nodes in use
@@ -38,8 +38,8 @@ def empty_forest(trees: int, nodes_each: int, actions: int) -> Forest:
         children=np.zeros((nodes, actions), np.int32),
         parents=np.zeros(nodes, np.int32),
         visits=np.zeros(nodes, np.int32),
-        totals=np.zeros((nodes, 2)),
-        estimates=np.zeros((nodes, 2)),
+        totals=np.zeros((nodes, 3)),
+        estimates=np.zeros((nodes, 3)),
         in_flight=np.zeros(nodes, np.int32),
         terminal=np.zeros(nodes, np.bool_),
         sizes=np.ones(trees, np.int64),
@@ -52,6 +52,11 @@ def empty_forest(trees: int, nodes_each: int, actions: int) -> Forest:
 def mean_value(forest: Forest, nodes: np.ndarray | int) -> np.ndarray:
     """The value of each node, for the player to move there. It is clipped, since a weighted mean can round past 1."""
     return np.clip(forest.totals[nodes, VALUE] / forest.visits[nodes], -1, 1)
+
+
+def mean_lead(forest: Forest, nodes: np.ndarray | int) -> np.ndarray:
+    """The lead of the player to move at each node."""
+    return forest.totals[nodes, LEAD] / forest.visits[nodes]
 
 
 def move_statistics(forest: Forest, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

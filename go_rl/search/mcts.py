@@ -14,13 +14,15 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.games import Batch, Game
-from go_rl.games.base import Encoder, margin_of
+from go_rl.games.base import Encoder
 from go_rl.search.action_selection import SelectionConstants
 from go_rl.search.config import SearchConfig
 from go_rl.search.evaluator import Evaluator
 from go_rl.search.forest import empty_forest
 from go_rl.search.policies import PolicyOutput, gumbel_policy, prepare_roots, puct_policy
 from go_rl.search.traversal import expand_and_back_up, select_leaves
+
+MARGIN_SCALE = 1.5  # In the utility, a lead of this many times S points counts as tanh(1).
 
 
 class BatchedSearch:
@@ -63,20 +65,20 @@ class BatchedSearch:
 
         # Evaluate them: by the network, or by the rules where the game is over.
         legal = states.legal_mask()
-        logits, values, margins = evaluator(self._encoder.encode(states, legal))
-        if not (np.isfinite(logits).all() and np.isfinite(values + margins).all()):
+        logits, values, leads = evaluator(self._encoder.encode(states, legal))
+        if not (np.isfinite(logits).all() and np.isfinite(values + leads).all()):
             raise InputError("the network's outputs are not finite")
-        self.forest.estimates[leaves] = self._estimates(values, margins)
+        self.forest.estimates[leaves] = self._estimates(values, leads)
         if (ended := np.flatnonzero(states.done)).size:
             final = states.take(ended)
-            leads = final.scores() * final.signs()
-            self.forest.estimates[leaves[ended]] = self._estimates(np.sign(leads), margin_of(leads, states.game.size))
+            scores = final.scores() * final.signs()
+            self.forest.estimates[leaves[ended]] = self._estimates(np.sign(scores), scores)
 
         # Expand them, which masks and normalises the priors, and back their estimates up to the roots.
         logits = (logits - logits.max(axis=1, keepdims=True)) / self.config.policy_temperature
         priors = np.exp(np.maximum(logits, -80), dtype=np.float32, order="C")
         if self.config.reads_passes and (won := _won_by_passing(states, actions, legal)).size:
-            self.forest.estimates[leaves[won]] = self._estimates(np.ones(len(won)), margins[won])
+            self.forest.estimates[leaves[won]] = self._estimates(np.ones(len(won)), np.maximum(leads[won], 0))
             priors[won] = np.where(np.arange(legal.shape[1]) == states.game.pass_action, 1, 1e-6)
         expand_and_back_up(self.forest, self._constants, leaves, priors, states.sensible_mask(legal))
         if (roots := leaves[leaves == parents]).size:
@@ -103,9 +105,10 @@ class BatchedSearch:
             self.step(evaluator)
         return self.policy(trees)
 
-    def _estimates(self, values: np.ndarray, margins: np.ndarray) -> np.ndarray:
-        """float [n, 2]: utilities and values."""
-        return np.column_stack([values + self.config.margin_weight * (margins - values), values])
+    def _estimates(self, values: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """float [n, 3]: utilities, values and leads."""
+        margins = np.tanh(leads / (MARGIN_SCALE * self.states.game.size))
+        return np.column_stack([values + self.config.margin_weight * (margins - values), values, leads])
 
 
 def _won_by_passing(states: Batch, last_actions: np.ndarray, legal: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.search.config import SearchConfig
-from go_rl.search.forest import EXCLUDED, UTILITY, Forest, mean_value, move_statistics
+from go_rl.search.forest import EXCLUDED, UTILITY, Forest, mean_lead, mean_value, move_statistics
 from go_rl.search.q_transforms import completed_q, sigma
 
 
@@ -16,6 +16,7 @@ class PolicyOutput(NamedTuple):
     actions: np.ndarray  # int64 [n]: the moves to play
     policies: np.ndarray  # float [n, A]: the improved policy, which is the network's training target
     values: np.ndarray  # float [n]: the values of those moves, for the player who makes them
+    leads: np.ndarray  # float [n]: likewise, in points
 
 
 def prepare_roots(
@@ -62,5 +63,5 @@ def puct_policy(forest: Forest, trees: np.ndarray, roots: np.ndarray, config: Se
 def _output(forest: Forest, roots: np.ndarray, actions: np.ndarray, weights: np.ndarray) -> PolicyOutput:
     # The value is that of the chosen move, since the root's mean includes the poor moves that search explored.
     nodes = np.where(forest.visits[roots] > 1, forest.children[roots, actions], roots)
-    values = np.where(nodes == roots, 1, -1) * mean_value(forest, nodes)
-    return PolicyOutput(actions, weights / weights.sum(axis=1, keepdims=True), values)
+    policies, signs = weights / weights.sum(axis=1, keepdims=True), np.where(nodes == roots, 1, -1)
+    return PolicyOutput(actions, policies, signs * mean_value(forest, nodes), signs * mean_lead(forest, nodes))

@@ -47,7 +47,7 @@ class SingleTreeSearch:
 
     def best_move(self) -> tuple[int, float]:
         """The action to play, and its value for the player to move."""
-        (action,), _, (value,) = self._search.policy(_FIRST)
+        (action,), _, (value,), _ = self._search.policy(_FIRST)
         return int(action), float(value)
 
     def move_visits(self) -> dict[int, int]:

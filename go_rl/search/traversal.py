@@ -11,7 +11,7 @@ from go_rl.search.action_selection import (
     root_action_selection,
     sequential_halving_round,
 )
-from go_rl.search.forest import EXCLUDED, NONE, UTILITY, VALUE, Forest
+from go_rl.search.forest import EXCLUDED, LEAD, NONE, UTILITY, VALUE, Forest
 
 _SURENESS = 1.84  # the log-odds that a move is better than the mean, for each unit of utility after one visit
 
@@ -90,7 +90,7 @@ def _add_leaf(forest: Forest, node: int, parent: int) -> None:
     """Clear a new node, and add a virtual loss along its path."""
     forest.parents[node] = parent
     forest.visits[node] = forest.in_flight[node] = 0
-    forest.totals[node, UTILITY] = forest.totals[node, VALUE] = 0
+    forest.totals[node, UTILITY] = forest.totals[node, VALUE] = forest.totals[node, LEAD] = 0
     while node != NONE:
         forest.in_flight[node] += 1
         node = forest.parents[node]
@@ -99,15 +99,16 @@ def _add_leaf(forest: Forest, node: int, parent: int) -> None:
 @inlined
 def _back_up(forest: Forest, node: int, virtual_losses: int, value_weighting: float) -> None:
     """Count a node's estimate in each node on its path, and remove this many virtual losses from each."""
-    utility, value = forest.estimates[node, UTILITY], forest.estimates[node, VALUE]
+    utility, value, lead = forest.estimates[node, UTILITY], forest.estimates[node, VALUE], forest.estimates[node, LEAD]
     while node != NONE:
         forest.visits[node] += 1
         forest.totals[node, UTILITY] += utility
         forest.totals[node, VALUE] += value
+        forest.totals[node, LEAD] += lead
         forest.in_flight[node] -= virtual_losses
         if value_weighting and forest.visits[node] > 1 and not forest.terminal[node]:
             _weight_by_value(forest, node, value_weighting)
-        node, utility, value = forest.parents[node], -utility, -value
+        node, utility, value, lead = forest.parents[node], -utility, -value, -lead
 
 
 @inlined
@@ -120,7 +121,7 @@ def _weight_by_value(forest: Forest, node: int, exponent: float) -> None:
     for child in forest.children[node]:
         if child != NONE:
             mean -= forest.totals[child, UTILITY] / below
-    weights = utility = value = 0.0
+    weights = utility = value = lead = 0.0
     for child in forest.children[node]:
         if child != NONE and forest.visits[child] > 0:
             visits = forest.visits[child]
@@ -130,5 +131,7 @@ def _weight_by_value(forest: Forest, node: int, exponent: float) -> None:
             weights += weight * visits
             utility -= weight * forest.totals[child, UTILITY]
             value -= weight * forest.totals[child, VALUE]
+            lead -= weight * forest.totals[child, LEAD]
     forest.totals[node, UTILITY] = forest.estimates[node, UTILITY] + below * utility / weights
     forest.totals[node, VALUE] = forest.estimates[node, VALUE] + below * value / weights
+    forest.totals[node, LEAD] = forest.estimates[node, LEAD] + below * lead / weights

@@ -28,9 +28,6 @@ class Config:
     validation_share: float = setting(
         0.02, "The share of the games in `--data` that is held out; of few games, up to a tenth", 0, 0.5
     )
-    shifted_komi_share: float = setting(
-        0.0, "The share of the positions in `--data` that are learned with another komi, and the result with that", 0, 1
-    )
     mixed_sizes: str = setting("", "Go: smaller boards that the network learns beside the game's own, such as `9,13`")
     mixed_share: float = setting(0.3, "The share of the samples that those boards divide equally", 0.01, 0.9)
     data: Filters = field(default_factory=Filters)

@@ -13,7 +13,7 @@ from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
 from go_rl.nets.backends.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.backends.torch_backend import TorchEvaluator
-from go_rl.nets.losses import Targets, extra_losses, head_losses, known_shares
+from go_rl.nets.losses import Targets, extra_losses, head_losses, known_targets
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training.data.game_store import Samples
@@ -51,7 +51,7 @@ class LearnerConfig:
     )
     value_weight: float = setting(1.0, "The weight of the value loss. The policy loss has weight 1", 0)
     ownership_weight: float = setting(3.5, "The weight of the loss on who owns each point at the end", 0)
-    margin_weight: float = setting(1.0, "The weight of the loss on the margin of victory", 0)
+    margin_weight: float = setting(1.0, "The weight of the loss on the lead, where a game was counted", 0)
     reply_weight: float = setting(0.15, "The weight of the loss on the opponent's next move", 0)
 
     def loss_weights(self) -> dict[str, float]:
@@ -124,7 +124,8 @@ class Learner:
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
         self._muon.step()
         self._adam.step()
-        shares = known_shares(targets) | {name: torch.ones_like(loss) for name, loss in extra.items()}
+        shares = {name: known.float().mean() for name, known in known_targets(targets).items()}
+        shares |= {name: torch.ones_like(loss) for name, loss in extra.items()}
         return {name: torch.stack([loss.detach(), shares[name]]) for name, loss in (losses | extra).items()}
 
     def _rate_at(self, age: int, progress: float) -> float:

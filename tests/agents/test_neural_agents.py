@@ -91,7 +91,7 @@ def test_the_constants_of_the_search_are_options(name):
 
 
 def test_the_shipped_network_values_the_first_move_at_about_twice_the_komi():
-    """A fair komi is about 7, so a first pass costs about 14 points. The network's bare margin makes it over 17."""
+    """A fair komi is about 7, so a first pass costs about 14 points."""
     agent = load_agent("policy", GO)
     blacks_lead_before, whites_lead_after = (next(agent.analyse(play(moves))).lead for moves in ("", "pass"))
     assert 13 < blacks_lead_before + whites_lead_after < 16

@@ -249,7 +249,9 @@ def test_a_network_shows_its_thinking_and_plays_by_it(visit, checkpoint):
 def test_the_page_leaves_out_what_a_network_has_no_head_for(visit, monkeypatch):
     load = neural.load_network
     monkeypatch.setattr(
-        neural, "load_network", lambda *given: load(*given)._replace(ownership_head=None, has_value=False, margin=None)
+        neural,
+        "load_network",
+        lambda *given: load(*given)._replace(ownership_head=None, has_value=False, has_lead=False),
     )
     page = visit(network=True)
     start(page, "human", "human")

@@ -5,25 +5,23 @@ import math
 import pytest
 import torch
 
-from go_rl import load_game
-from go_rl.games.base import margin_of
 from go_rl.nets.losses import Targets, head_losses
-from go_rl.nets.network import HEADS, Network, NetworkConfig
-from go_rl.nets.resnet import LOGITS_OF, MARGIN, REPLY
+from go_rl.nets.network import HEADS
+from go_rl.nets.resnet import LEAD, LOGITS_OF, REPLY
 
 LN3, NAN = math.log(3), math.nan
 
 
 def outputs(count=1):
-    """Policy 1/7, 3/7, 3/7; reply 3/5, 1/5, 1/5; win rate 3/4; margin 0.5; owning each point 3/4 and 1/2."""
-    rows = {"policy": [0, LN3, LN3], REPLY: [LN3, 0, 0], MARGIN: 0.5}
+    """Policy 1/7, 3/7, 3/7; reply 3/5, 1/5, 1/5; win rate 3/4; lead 2; owning each point 3/4 and 1/2."""
+    rows = {"policy": [0, LN3, LN3], REPLY: [LN3, 0, 0], LEAD: 2.0}
     rows |= {LOGITS_OF["value"]: LN3, LOGITS_OF["ownership"]: [LN3, 0]}
     return {key: torch.tensor([row] * count, requires_grad=True) for key, row in rows.items()}
 
 
 def targets(*changes):
     usual = {"legal": [True, True, False], "policies": [0.5, 0.5, 0], "replies": [True, False, False]}
-    usual |= {"values": 1.0, "margins": -0.25, "ownership": [-1, 1]}
+    usual |= {"values": 1.0, "leads": -1.0, "ownership": [-1.0, 1]}
     return Targets(None, **{name: torch.tensor([(usual | change)[name] for change in changes]) for name in usual})
 
 
@@ -36,7 +34,7 @@ def test_each_loss_has_its_value():
         "policy": -(math.log(1 / 4) + math.log(3 / 4)) / 2,  # The illegal third move is left out of the softmax.
         "reply": -math.log(3 / 5),
         "value": -math.log(3 / 4),
-        "margin": 0.75**2,
+        "margin": 3 / 2**0.5 - 0.125,  # in units of the board's side, less the rounding
         "ownership": -(math.log(1 / 4) + math.log(1 / 2)) / 2,
     })  # fmt: skip
 
@@ -51,7 +49,10 @@ def test_a_recorded_move_counts_even_if_our_rules_forbid_it():
 
 
 def test_a_position_without_a_target_counts_as_zero_and_gets_no_gradient():
-    predicted, wanted = outputs(2), targets({}, {"values": NAN, "margins": NAN, "replies": [False] * 3})
+    predicted, wanted = (
+        outputs(2),
+        targets({}, {"values": NAN, "leads": NAN, "ownership": [NAN] * 2, "replies": [False] * 3}),
+    )
     halved = {name: loss if name == "policy" else loss / 2 for name, loss in numbers(outputs(), targets({})).items()}
     assert numbers(predicted, wanted) == pytest.approx(halved)
     sum(head_losses(predicted, wanted, HEADS).values()).backward()
@@ -68,13 +69,3 @@ def test_a_module_without_logits_gets_the_same_losses():
     plain = {"value": torch.tensor([0.5]), "ownership": torch.tensor([[0.5, 0]])}
     expected = {name: numbers(outputs(), targets({}))[name] for name in plain}
     assert numbers(plain, targets({}), heads=tuple(plain)) == pytest.approx(expected)
-
-
-def test_the_margin_of_the_expected_ownership_is_on_the_scale_of_its_target():
-    network = Network(load_game("go:size=5"), NetworkConfig(1, 8))
-    with torch.no_grad():
-        for parameter in network.module.board_head.parameters():
-            parameter.zero_()
-        network.module.point_head.bias += 0.5
-    predicted = network.try_out(network.game)
-    assert predicted[MARGIN].numpy() == pytest.approx(margin_of(predicted["ownership"].sum(dim=1).numpy(), 5), abs=1e-6)

@@ -43,7 +43,7 @@ class BanditSearch:
             before = np.array(self.visits)
             self.search.step(self.evaluate)
             self.steps.append(np.flatnonzero(self.visits > before).tolist())
-        (self.action,), (target,), (self.action_value,) = self.search.policy(FIRST)
+        (self.action,), (target,), (self.action_value,), _ = self.search.policy(FIRST)
         self.target = target[: self.arms]
 
     @property

@@ -6,8 +6,8 @@ from helpers import as_network, diagram, play, uniform_evaluator
 
 from go_rl import load_game
 from go_rl.agents.neural import PuctAgent
-from go_rl.games.base import margin_of
 from go_rl.search.analysis import analysis_of
+from go_rl.search.config import PlayingConstants
 from go_rl.search.forest import VALUE
 from go_rl.search.single_tree import SingleTreeSearch
 
@@ -44,14 +44,27 @@ def test_everything_is_for_the_player_to_move(player):
     assert analysis.ownership is None  # This network has no head for it.
 
 
+@pytest.mark.parametrize("margin_weight", [0, 0.2])
+def test_the_search_backs_up_the_lead_in_points(margin_weight):
+    """The network says that Black leads by 200 everywhere, far beyond where the utility levels off."""
+    game = load_game()
+
+    def evaluate(planes):
+        return uniform_evaluator(game)(planes)._replace(leads=-200.0 * np.sign(planes[:, -1, 0, 0]))
+
+    constants = PlayingConstants(margin_weight=margin_weight)
+    agent = PuctAgent(game, as_network(evaluate, game), 300, np.random.default_rng(0), constants=constants)
+    *_, analysis = agent.analyse(play("E5"))
+    assert analysis.lead == pytest.approx(-200)
+
+
 def test_an_analysis_without_visits_is_the_networks_own():
     game = load_game("go:size=5")
     logits = np.linspace(0, 3, 26, dtype=np.float32)
 
     def evaluate(planes):
-        margin = margin_of(np.float32(-4), 5)
         return uniform_evaluator(game)(planes)._replace(
-            logits=logits[None], values=np.array([0.5]), margins=margin[None]
+            logits=logits[None], values=np.array([0.5]), leads=np.array([-4.0])
         )
 
     (analysis,) = PuctAgent(game, as_network(evaluate, game), 0, np.random.default_rng(0)).analyse(game.initial_state())

@@ -28,7 +28,7 @@ def searched(state, rng, **settings):
 )
 def test_either_player_takes_a_win_and_blocks_a_loss(rule, moves, best, winning, rng):
     state = play(moves, "tictactoe")
-    _, (actions, policies, values) = searched(state, rng, rule=rule, simulations=300, candidates=9)
+    _, (actions, policies, values, _) = searched(state, rng, rule=rule, simulations=300, candidates=9)
     assert actions[0] == policies[0].argmax() == state.game.action(best)
     assert (values[0] == 1) == winning
 
@@ -38,7 +38,7 @@ def test_either_player_takes_a_win_and_blocks_a_loss(rule, moves, best, winning,
 @pytest.mark.parametrize(("moves", "game"), [("", "go"), ("A1 pass B2", "go:size=2")])
 def test_targets_are_finite_and_sum_to_one(rule, simulations, moves, game, rng):
     state = play(moves, game)
-    _, (actions, policies, values) = searched(state, rng, rule=rule, simulations=simulations)
+    _, (actions, policies, values, _) = searched(state, rng, rule=rule, simulations=simulations)
     assert actions[0] in state.legal_actions()
     assert policies[0, state.legal_actions()].sum() == pytest.approx(1)
     assert policies.sum() == pytest.approx(1)
@@ -47,8 +47,8 @@ def test_targets_are_finite_and_sum_to_one(rule, simulations, moves, game, rng):
 
 def test_root_noise_favours_some_of_the_equal_moves_only_when_asked(rng):
     settings = {"rule": "puct", "simulations": 162, "first_play_reduction": 0}
-    _, (_, (quiet,), _) = searched(play(""), rng, noise_share=0.0, **settings)
-    _, (_, (noisy,), _) = searched(play(""), rng, noise_share=0.25, **settings)
+    _, (_, (quiet,), *_) = searched(play(""), rng, noise_share=0.0, **settings)
+    _, (_, (noisy,), *_) = searched(play(""), rng, noise_share=0.25, **settings)
     assert quiet[:81] == pytest.approx(1 / 81)
     assert noisy.max() > 2 / 81
 

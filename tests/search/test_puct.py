@@ -54,7 +54,7 @@ def test_the_move_played_has_the_highest_lower_confidence_bound(visits, q, chose
     forest = empty_forest(trees=1, nodes_each=3, actions=2)
     forest.children[0], forest.visits[:] = [1, 2], [1 + sum(visits), *visits]
     forest.totals[1:] = -np.multiply(visits, q)[:, None]  # A child's totals are for the opponent.
-    (action,), (target,), (value,) = puct_policy(forest, FIRST, FIRST, TUNED.search_config(sum(visits)))
+    (action,), (target,), (value,), _ = puct_policy(forest, FIRST, FIRST, TUNED.search_config(sum(visits)))
     assert (action, value) == (chosen, pytest.approx(q[chosen]))
     assert target == pytest.approx(np.divide(visits, sum(visits)))
 
@@ -69,7 +69,7 @@ def test_value_weighting_counts_the_poorer_move_for_less(weighting, mean):
     settings = {"rule": "puct", "simulations": 2, "exploration": 10, "value_weighting": weighting}
     search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, **settings)
     assert search.visits == [1, 1]
-    assert search.search.forest.totals[0] / 3 == pytest.approx([mean, mean], abs=1e-4)
+    assert search.search.forest.totals[0] / 3 == pytest.approx([mean] * 3, abs=1e-4)
 
 
 @pytest.mark.parametrize(("temperature", "visits"), [(1, [54, 6]), (2, [45, 15])])

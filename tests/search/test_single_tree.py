@@ -47,7 +47,7 @@ def test_a_reused_tree_is_the_subtree_and_keeps_growing(rng):
             states[below] = states[parent].play(action)
             assert (forest.parents[below], forest.terminal[below]) == (parent, states[below].is_terminal)
             if not states[below].is_terminal:  # The evaluator must have been given this very position.
-                planes = (states[below].observe() * PLANE_UNIT).astype(np.int8)
+                planes = (states[below].observe() * PLANE_UNIT).astype(np.int16)
                 assert forest.estimates[below, VALUE] == hashing_evaluator(planes[None]).values[0]
     assert len(states) == forest.sizes[0]
 

@@ -110,7 +110,7 @@ def test_two_nodes_learn_tictactoe_while_one_is_killed(go_rl, tmp_path, monkeypa
         pools.append(ActorPool(dataclasses.replace(hosts, start=start), *arguments, **options))
         return pools[0]
 
-    monkeypatch.setattr("go_rl.training.selfplay.ActorPool", watched_pool)
+    monkeypatch.setattr("go_rl.training.actors.start.ActorPool", watched_pool)
     monkeypatch.setattr(Learner, "step", step_and_meddle)
     with cluster.private_ray():
         from ray.cluster_utils import Cluster

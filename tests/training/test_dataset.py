@@ -5,7 +5,6 @@ import pytest
 from helpers import play, random_records
 
 from go_rl import load_game
-from go_rl.games.base import margin_of
 from go_rl.games.go.planes import KOMI, OTHER_STONES, OWN_STONES
 from go_rl.games.symmetry import SYMMETRIES, inverse, transform
 from go_rl.records.record import Result
@@ -25,7 +24,7 @@ def samples_of(sgf):
 
 def test_targets_belong_to_the_player_to_move():
     samples = samples_of("(;SZ[9]KM[7.5]RU[Chinese]RE[B+73.5];B[ee];W[];B[])")
-    assert samples.values.tolist() == np.sign(samples.margins).tolist() == [1, -1, 1]
+    assert (samples.values.tolist(), samples.leads.tolist()) == ([1, -1, 1], [73.5, -73.5, 73.5])
     assert samples.ownership.sum(axis=1).tolist() == [81, -81, 81]
     assert samples.policies.argmax(axis=1).tolist() == [40, 81, 81]
     assert [np.flatnonzero(reply).tolist() for reply in samples.replies] == [[81], [81], []]
@@ -40,7 +39,7 @@ def test_a_draw_is_worth_nothing_and_a_win_on_time_is_unknown():
 @pytest.mark.parametrize("root", ["RU[Chinese]RE[B+R]", "RU[Japanese]RE[B+73.5]", "RU[Chinese]RE[B+3.5]"])
 def test_only_a_true_count_of_the_last_position_gives_ownership(root):
     samples = samples_of(f"(;SZ[9]KM[7.5]{root};B[ee];W[];B[])")
-    assert np.isnan(samples.margins).all()
+    assert np.isnan(samples.ownership).all()
     assert samples.values.tolist() == [1, -1, 1]
 
 
@@ -56,7 +55,7 @@ def test_augmenting_equals_learning_from_the_transformed_game():
     game = load_game("go:size=5")
     (record,) = random_records(game, 1, length=24, seed=3)
     augmented = augment(all_samples(game, [record]), game)
-    assert not np.isnan(augmented.margins).any()
+    assert not np.isnan(augmented.ownership).any()
     for symmetry in range(SYMMETRIES):
         moves = record.moves.copy()
         moves[:, 1] = transform(np.arange(26), 5, inverse(symmetry))[moves[:, 1]]
@@ -79,21 +78,22 @@ def dataset_with_endings(*results):
     return Dataset(load_game(), load_game().default_encoder, records, endings=True)
 
 
-@pytest.mark.parametrize(
-    ("result", "lead"), [("RE[W+R]", None), ("RE[B+R]", 2.5), ("KM[4.5]RU[Japanese]RE[B+1.5]", 1.5)]
-)
-def test_a_game_that_was_not_played_out_gets_an_ending_with_its_winner(result, lead):
+def test_a_resigned_game_is_given_no_margin():
+    samples = dataset_with_endings("RE[B+R]", "KM[4.5]RU[Japanese]RE[B+1.5]").samples(np.array([0, 1, 32, 33]))
+    assert samples.values.tolist() == [1, -1, 1, -1]
+    assert np.array_equal(samples.leads, [np.nan, np.nan, 1.5, -1.5], equal_nan=True)
+
+
+@pytest.mark.parametrize("result", ["RE[B+R]", "KM[4.5]RU[Japanese]RE[B+1.5]"])
+def test_a_game_that_was_not_played_out_gets_an_ending_with_its_winner(result):
+    assert np.isnan(dataset_with_endings(result.replace("B+", "W+")).samples(np.arange(2)).ownership).all()
     samples = dataset_with_endings(result).samples(np.arange(2))
-    if lead is None:
-        assert np.isnan(samples.margins).all()
-        return
-    assert samples.margins == pytest.approx(margin_of(np.array([lead, -lead]), 9))
     assert samples.ownership[0].reshape(9, 9).tolist() == [[1] * 5 + [-1] * 4] * 9
     assert np.array_equal(samples.ownership[1], -samples.ownership[0])
 
 
 def test_no_ending_is_made_up_for_an_unknown_result():
-    assert np.isnan(dataset_with_endings("RE[B+T]", "").samples(np.arange(60)).margins).all()
+    assert np.isnan(dataset_with_endings("RE[B+T]", "").samples(np.arange(60)).ownership).all()
 
 
 def test_endings_do_not_depend_on_the_order_of_sampling():
@@ -102,5 +102,5 @@ def test_endings_do_not_depend_on_the_order_of_sampling():
     one, other = (Dataset(game, game.default_encoder, records, endings=True) for _ in range(2))
     other.samples(np.arange(len(other))[::-17].copy())
     ours, theirs = (each.samples(np.arange(len(each))) for each in (one, other))
-    assert np.array_equal(ours.ownership, theirs.ownership)
-    assert 0 < np.nanmin(ours.margins * ours.values) < np.nanmax(ours.margins * ours.values)
+    assert np.array_equal(ours.ownership, theirs.ownership, equal_nan=True)
+    assert np.nanmin((ours.ownership.sum(axis=1) * ours.values)[::2]) > game.komi  # Black won them all.

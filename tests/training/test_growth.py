@@ -58,9 +58,9 @@ def test_actors_follow_a_growing_network(go_rl, tmp_path, growing):
 
 
 def test_a_new_stage_reaches_the_batches_and_the_games_in_progress(go_rl, tmp_path, growing, monkeypatch):
-    shares, targets = [], games.value_targets
+    shares, targets = [], games.blended_targets
     monkeypatch.setattr(
-        games, "value_targets", lambda *each: shares.append(each[2].search_value_share) or targets(*each)
+        games, "blended_targets", lambda *each: shares.append(each[2].search_value_share) or targets(*each)
     )
     assert go_rl("train-selfplay", "--run", tmp_path / "run", *growing, "--actors", 0, "--set", "steps=90")[0] == 0
     assert (shares[0], shares[-1]) == (0, 1)

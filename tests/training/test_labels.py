@@ -8,7 +8,6 @@ from helpers import random_records
 
 import go_rl as library
 from go_rl.games import Move
-from go_rl.games.base import lead_of
 from go_rl.games.go.game import go_batch, state_for_search
 from go_rl.games.go.planes import KOMI
 from go_rl.games.symmetry import SYMMETRIES, transform
@@ -42,16 +41,14 @@ def komis(samples):
 )
 def test_a_result_is_learned_only_if_the_komi_was_known_and_fair(root, is_learned):
     samples = samples_of(f"(;SZ[9]RE[B+R]{root}{WALLS})")
-    assert set(np.isfinite([samples.values, samples.margins]).flat) == {is_learned}
+    assert set(np.isfinite([samples.values, samples.ownership[:, 0]]).flat) == {is_learned}
     assert samples.policies.sum(axis=1).tolist() == [1] * 18
 
 
 def test_chinese_rules_give_white_a_point_for_each_handicap_stone():
     samples = samples_of(f"(;SZ[9]HA[4]KM[5.5]RU[Chinese]RE[W+0.5]AB[cg][cc][be][de]{WALLS};W[];B[])")
     assert set(komis(samples)) == {9.5}
-    assert (samples.values[1], samples.ownership[1].sum(), lead_of(samples.margins[1], 9)) == pytest.approx(
-        (-1, 9, -0.5)
-    )
+    assert (samples.values[1], samples.ownership[1].sum(), samples.leads[1]) == pytest.approx((-1, 9, -0.5))
 
 
 def test_a_japanese_record_has_the_komi_that_an_agent_searches_with():
@@ -66,7 +63,7 @@ def test_a_japanese_record_has_the_komi_that_an_agent_searches_with():
 def test_the_count_of_an_unfinished_board_is_no_ownership(passes):
     moves = ";B[ee];W[ai];B[cf];W[ia];B[gf];W[aa];B[dc];W[ii];B[gc];W[bi]"
     samples = samples_of(f"(;SZ[9]KM[7.5]RU[Chinese]RE[W+7.5]{moves}{passes})")
-    assert (np.isnan(samples.margins).all(), samples.values[0]) == (True, -1)
+    assert (np.isnan(samples.ownership).all(), samples.values[0]) == (True, -1)
 
 
 def test_turned_copies_and_those_without_the_last_passes_are_one_game(tmp_path):

@@ -1,6 +1,5 @@
 """`train-selfplay --data`."""
 
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -46,7 +45,7 @@ def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):
     continued = [game for game in played if game.setup]
     assert 0.2 < len(continued) / len(played) < 0.8
     assert {game.setup for game in continued} == {recorded.setup}
-    assert Counter(game.komi for game in continued).most_common(1)[0][0] == -20
+    assert len({game.komi for game in continued}) > 3  # Each was made fair.
     assert any(game.moves[:4].tolist() == recorded.moves[:4].tolist() for game in continued)
     assert all([*game.states()][-1].score == game.score for game in continued)
 

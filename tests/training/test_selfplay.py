@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
+from helpers import uniform_evaluator
 from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.records.record import Record, Result
 from go_rl.training.actors.curriculum import board_size
-from go_rl.training.actors.games import SelfPlayConfig, resampled, surprises, value_targets
+from go_rl.training.actors.games import SelfPlayConfig, blended_targets, resampled, surprises
 from go_rl.training.data.replay_buffer import ReplayWindow
 
 
@@ -21,6 +22,7 @@ def test_self_play_records_are_legal_games_with_true_results(name, rule):
         assert state.is_terminal or len(record.moves) == game.move_cap
         assert record.result.lead == state.score
         assert np.array_equal(record.targets.values, np.sign(state.score) * (-1) ** record.targets.turns)
+        assert np.array_equal(record.targets.leads, state.score * (-1) ** record.targets.turns)
     window = ReplayWindow(game, game.default_encoder)
     window.add(records)
     samples = window.samples(np.arange(len(window)))
@@ -28,15 +30,20 @@ def test_self_play_records_are_legal_games_with_true_results(name, rule):
     assert not samples.policies[~samples.legal].any()
 
 
-def test_uneven_games_have_handicaps_or_far_komi():
+def test_a_handicap_game_gets_the_komi_that_the_network_finds_fair():
     game = load_game("go:size=7")
-    records = self_play(game, 40, uneven_share=1.0)
+
+    def black_takes_30_more_points(planes):
+        komi = planes[:, -1, 0, 0] / 4  # for the player to move
+        return uniform_evaluator(game)(planes)._replace(leads=komi - 30 * np.sign(komi))
+
+    records = self_play(game, 60, evaluator=black_takes_30_more_points, uneven_share=0.5, varied_share=0.0)
     assert {len(record.setup) for record in records} == {0, 2, 3}
-    even = [record.komi for record in records if not record.setup]
-    assert (min(even) < -4, max(even) > 20) == (True, True)
+    assert {record.komi for record in records if not record.setup} == {7.5}
+    komis = [record.komi for record in records if record.setup]
+    assert (np.mean(komis), np.std(komis)) == pytest.approx((30, 3), abs=1.5)
     for record in records:
         assert record.moves[0, 0] == bool(record.setup)
-        assert (0 if record.setup else -16) <= record.komi <= 32
         assert [*record.states(game)][-1].score == record.result.lead
     window = ReplayWindow(game, game.default_encoder)
     window.add(records)
@@ -52,12 +59,10 @@ def test_some_recorded_positions_are_followed_by_random_moves():
     assert min(first_searched) == 2 < max(first_searched)
 
 
-@pytest.mark.parametrize(("varied", "uneven", "least", "most"), [(0, 0, 0, 0), (1, 0, 2, 12), (0, 1, 20, 32)])
-def test_recorded_positions_keep_their_stones_and_get_other_komi(varied, uneven, least, most):
+def test_recorded_positions_keep_their_stones_and_get_other_komi():
     game, opening = load_game("go:size=5"), Record(5, 0.5, np.array([[0, 12], [1, 13]], np.int16), Result.counted(1))
-    shares = {"recorded_start_share": 1.0, "varied_share": varied, "uneven_share": uneven}
-    records = self_play(game, 30, openings=[opening], **shares)
-    assert least <= max(abs(record.komi - 0.5) for record in records) <= most
+    records = self_play(game, 30, openings=[opening], recorded_start_share=1.0, uneven_share=1.0)
+    assert len({record.komi for record in records}) > 5
     assert all(not record.setup and [*record.states(game)][-1].score == record.score for record in records)
 
 
@@ -70,7 +75,7 @@ def test_each_seed_plays_new_games():
 
 def test_value_targets_mix_the_result_with_later_search_values():
     config = SelfPlayConfig(search_value_share=0.5, search_value_decay=0.5)
-    assert value_targets(1.0, np.array([-1.0, 0.0]), config).tolist() == [0.375, 0.75]
+    assert blended_targets(1.0, np.array([-1.0, 0.0]), config).tolist() == [0.375, 0.75]
 
 
 def test_surprise_is_the_divergence_from_the_prior():

@@ -8,7 +8,7 @@ never change; other planes need a new entry in `nets/encoders.py`.
 import numpy as np
 
 from go_rl.common.jit import inlined, kernel, wide
-from go_rl.games.base import PLANE_UNIT, Encoder
+from go_rl.games.base import KOMI_UNIT, PLANE_UNIT, Encoder
 from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.chain_kernels import (
     BLACK,
@@ -44,22 +44,22 @@ OTHER_TERRITORY = 19
 LADDERED = 20  # stones of either colour that a ladder catches if the attacker moves first
 LADDER_MOVES = 21  # where to start such a ladder against the other player
 PASS_RESULT = 22  # everywhere, after a pass: 1 if a second one wins, -1 if it loses, 0.5 if it draws
-KOMI = 23  # everywhere: what komi gives the player to move, over 16, within ±2
+KOMI = 23  # everywhere: what komi gives the player to move, over KOMI_UNIT
 PLANES = 24
 
 LADDER_BUDGET = 200  # the most positions to search for one ladder; after that the chain counts as safe
 
 
 def encode(batch: GoBatch, legal: np.ndarray) -> np.ndarray:
-    """int8 [B, PLANES, S, S], in which PLANE_UNIT stands for 1."""
+    """int16 [B, PLANES, S, S], in which PLANE_UNIT stands for 1."""
     (boards, status, _, komi), size = batch.arrays, batch.game.size
-    planes = np.zeros((len(batch), PLANES, size * size), np.int8)
+    planes = np.zeros((len(batch), PLANES, size * size), np.int16)
     stack = np.empty((4 * size, *boards.shape[1:]), np.int16)
     _fill_planes(boards, status, komi, legal, batch.width, stack, planes)
     return planes.reshape(len(batch), PLANES, size, size)
 
 
-ENCODER = Encoder(PLANES, encode, history=range(LAST_MOVES, LAST_MOVES + 3))
+ENCODER = Encoder(PLANES, encode, history=range(LAST_MOVES, LAST_MOVES + 3), has_komi=True)
 
 
 @inlined
@@ -186,13 +186,13 @@ def _fill_planes(
     stack: np.ndarray,
     planes: np.ndarray,
 ) -> None:
-    """Fill int8 [B, P, S * S], which starts at zero. `stack` holds scratch boards for reading ladders."""
+    """Fill int16 [B, P, S * S], which starts at zero. `stack` holds scratch boards for reading ladders."""
     for game in range(len(boards)):
         board, own = boards[game], status[game, TO_PLAY] + 1
         sign = 1 if own == BLACK else -1
         lead = sign * (find_area(board, stack[0], width) - komi[game])
         planes[game, ON_BOARD] = PLANE_UNIT
-        planes[game, KOMI] = max(-127, min(127, round(-sign * komi[game] * PLANE_UNIT / 16)))
+        planes[game, KOMI] = round(-sign * komi[game] * PLANE_UNIT / KOMI_UNIT)
         if status[game, PASSES]:
             planes[game, PASS_RESULT] = PLANE_UNIT if lead > 0 else -PLANE_UNIT if lead < 0 else PLANE_UNIT // 2
         for age in range(3):

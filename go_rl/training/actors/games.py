@@ -8,6 +8,7 @@ import numpy as np
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, Move, State
 from go_rl.games.base import Encoder
+from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.handicap import free_handicap
 from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.search.config import SearchConfig
@@ -19,8 +20,7 @@ from go_rl.search.mcts import BatchedSearch
 _STEPS_PER_CALL = 16
 _SAMPLED_MOVES = 12  # Under PUCT, so many opening moves are sampled in proportion to their visits.
 _RANDOM_MOVES = 2.0  # the mean length of a random opening, which is not learned from
-_KOMI_NOISE = 3.0  # the standard deviation of a random komi
-_FARTHEST_KOMI = 32  # that the input planes can show
+_KOMI_NOISE = 3.0  # the standard deviation of what is added to a fair komi
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,8 @@ class SelfPlayConfig:
     quick_simulations: int = setting(
         3, "Simulations for a decided game's other moves, which are not learned from", 1, 100_000
     )
-    varied_share: float = setting(0.5, "The share of games that get a random komi, and begin with random moves", 0, 1)
-    uneven_share: float = setting(
-        0.0, "Go: the share of games with a far komi. From the empty board, half of them get a handicap too", 0, 1
-    )
+    varied_share: float = setting(0.5, "The share of games that begin with random moves", 0, 1)
+    uneven_share: float = setting(0.0, "Go: the share of games from the empty board that get a handicap", 0, 1)
     recorded_start_share: float = setting(
         0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
     )
@@ -51,7 +49,7 @@ class SelfPlayConfig:
         0.0, "The share of those positions that are ones where the network is surest of the wrong winner", 0, 1
     )
     record_share: float = setting(0.25, "With `--data`: the share of each batch that comes from the records", 0, 0.98)
-    search_value_share: float = setting(0.25, "The share of the value target that comes from search values", 0, 1)
+    search_value_share: float = setting(0.25, "The share of the value and lead targets that comes from search", 0, 1)
     search_value_decay: float = setting(0.8, "The lambda with which later search values count less in that share", 0, 1)
     surprise_share: float = setting(
         0.6, "The share of a game's samples that go to the moves where search most overruled the policy", 0, 1
@@ -64,10 +62,10 @@ class SelfPlayConfig:
     timeout: float = setting(120.0, "Seconds after which a silent actor is replaced, including its start-up", 1)
 
 
-def value_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:
+def blended_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:
     """float32 [M]: for each position, the result mixed with the lambda-return (Sutton, 1988) of the search values.
 
-    All are for the first player. The result alone would be one noisy number for a whole game.
+    All are values, or else leads, for the first player. The result alone would be one noisy number for a whole game.
     """
     lambda_return, returns = result, []
     for value in reversed(search_values.tolist()):
@@ -87,13 +85,6 @@ def resampled(turns: np.ndarray, weights: np.ndarray, share: float, rng: np.rand
     return turns[np.searchsorted(ends[:-1], np.arange(len(turns)) + rng.random())]
 
 
-def uneven_start(size: int, rng: np.random.Generator) -> tuple[float, list[Move]]:
-    """A komi and setup stones. Half of the starts have a handicap, and the others a komi that may favour Black."""
-    stones = int(rng.integers(2, size // 2 + 1)) if size >= 5 and rng.random() < 0.5 else 0
-    komi = int(rng.integers(0 if stones else -_FARTHEST_KOMI, 2 * _FARTHEST_KOMI + 1)) / 2
-    return komi, [Move(0, action) for action in free_handicap(size, stones)]
-
-
 class SelfPlay:
     def __init__(
         self,
@@ -110,11 +101,13 @@ class SelfPlay:
         shape = (config.games, game.move_cap)
         self._moves = np.zeros((*shape, 2), np.int16)
         self._values = np.zeros(shape, np.float32)  # for the first player
+        self._leads = np.zeros(shape, np.float32)  # likewise
         self._policies = np.zeros((*shape, game.num_actions), np.float16)
         self._fully_searched = np.zeros(shape, np.bool_)  # Only these positions are learned from.
         self._surprises = np.zeros(shape, np.float32)
         self._turns = np.zeros(config.games, np.int64)
         self._komis: list[float | None] = [None] * config.games
+        self._needs_fair_komi = np.zeros(config.games, np.bool_)
         self._setups: list[tuple[Move, ...]] = [()] * config.games
         self._empty_opening = Record(game.size, game.komi, np.zeros((0, 2), np.int16), None)
         self.full_searches = 0  # Each gives a position to learn from.
@@ -138,17 +131,20 @@ class SelfPlay:
         for _ in range(_STEPS_PER_CALL):
             if not self._search.step(evaluator):
                 break
+        if (uneven := np.flatnonzero(self._search.finished() & self._needs_fair_komi)).size:
+            self._make_komi_fair(uneven)
         slots = np.flatnonzero(self._search.finished())
         if slots.size == 0:
             return []
         states, turns = self._search.root_states(slots), self._turns[slots]
-        actions, policies, values = self._search.policy(slots)
+        actions, policies, values, leads = self._search.policy(slots)
         if self._search.config.rule == "puct":  # Gumbel search samples its moves by itself.
             # Dividing by exponential noise draws each row's move in proportion to its visits.
             sampled = np.argmax(policies / self._rng.exponential(size=policies.shape), axis=1)
             actions = np.where(turns < _SAMPLED_MOVES, sampled, actions)
         self._moves[slots, turns] = np.column_stack([states.to_play, actions])
         self._values[slots, turns] = values * states.signs()
+        self._leads[slots, turns] = leads * states.signs()
         self._policies[slots, turns] = policies
         self._surprises[slots, turns] = surprises(policies, self._search.forest.root_logits[slots])
         self._turns[slots] += 1
@@ -166,19 +162,15 @@ class SelfPlay:
         """Some games get a recorded, uneven or random opening, so that the network sees more than its own repertoire.
 
         A random move after a recorded position often invades a territory, which neither records nor self-play show.
-        Records mostly have one komi, so their positions get others too.
         """
         config, rng, opening = self._config, self._rng, self._empty_opening
         if self._openings and rng.random() < config.recorded_start_share:
             opening = self._openings[int(rng.integers(len(self._openings)))]
         komi, setup = self._game.komi if opening.komi is None else opening.komi, opening.setup
-        uneven = isinstance(self._game, Go) and config.uneven_share and rng.random() < config.uneven_share
-        if uneven:
-            komi, handicap = uneven_start(self._game.size, rng)
-            setup = tuple(handicap) if opening is self._empty_opening else setup
-        varied = rng.random() < config.varied_share
-        if varied and komi is not None and not uneven:
-            komi += round(2 * rng.normal(scale=_KOMI_NOISE)) / 2
+        size, varied = self._game.size, rng.random() < config.varied_share
+        if isinstance(self._game, Go) and size >= 5 and opening is self._empty_opening:
+            stones = int(rng.integers(2, size // 2 + 1)) if rng.random() < config.uneven_share else 0
+            setup = tuple(Move(0, action) for action in free_handicap(size, stones))
         *_, state = replace(opening, komi=komi, setup=setup).states(self._game)
         if state.is_terminal or len(state.moves) >= self._game.move_cap:
             state = self._game.start(komi)
@@ -188,9 +180,25 @@ class SelfPlay:
                 following = state.play(rng.choice(state.legal_actions()))
                 state = state if following.is_terminal else following
         self._komis[slot], self._setups[slot], self._turns[slot] = komi, state.setup, len(state.moves)
+        self._needs_fair_komi[slot] = komi is not None and bool(varied or state.moves or state.setup)
         self._fully_searched[slot], self._values[slot] = False, 0
         self._moves[slot, : len(state.moves)] = np.reshape(state.moves, (-1, 2))
         return state
+
+    def _make_komi_fair(self, slots: np.ndarray) -> None:
+        """Add Black's searched lead to the komi of int [n] games that are yet to move, and search them again.
+
+        Otherwise an uneven start would decide the game, and no move would matter. Noise shows what a point is worth.
+        """
+        states = self._search.root_states(slots)
+        assert isinstance(states, GoBatch)
+        (*_, komi), points = states.arrays, self._game.size**2
+        fair = komi + self._search.policy(slots).leads * states.signs()
+        komi[:] = np.round(2 * self._rng.normal(fair, _KOMI_NOISE)).clip(1 - 2 * points, 2 * points - 1) / 2
+        for slot, each in zip(slots, komi.tolist(), strict=True):
+            self._komis[slot] = each
+        self._needs_fair_komi[slots] = False
+        self._search.restart(slots, states, self._search.config.simulations)
 
     def _budgets(self, slots: np.ndarray) -> np.ndarray:
         """int [n] simulations, by a form of playout cap randomisation (Wu, 2019).
@@ -210,8 +218,10 @@ class SelfPlay:
         if share := self._config.surprise_share:
             turns = resampled(turns, self._surprises[slot, turns] + 1e-6, share, self._rng)
         moves = self._moves[slot, :length].copy()
-        values = value_targets(result.value or 0.0, self._values[slot, :length], self._config)
-        targets = SearchTargets(turns, self._policies[slot, turns], (values * (1 - 2 * moves[:, 0]))[turns])
+        signs = 1 - 2 * moves[:, 0]
+        values = blended_targets(result.value or 0.0, self._values[slot, :length], self._config) * signs
+        leads = blended_targets(result.lead or 0.0, self._leads[slot, :length], self._config) * signs
+        targets = SearchTargets(turns, self._policies[slot, turns], values[turns], leads[turns])
         return Record(self._game.size, self._komis[slot], moves, result, self._setups[slot], targets=targets)
 
 

@@ -12,7 +12,6 @@ from go_rl.games.go.scoring import JAPANESE
 from go_rl.records.record import Record
 from go_rl.training.data.endings import Endings
 from go_rl.training.data.game_store import Column, GameStore, Samples
-from go_rl.training.data.komi_shifts import komi_shifts, shift_komi
 from go_rl.training.data.labels import labelled
 
 _CHUNK = 1024  # games that are replayed at once while loading, which takes memory for each
@@ -39,10 +38,10 @@ class _RecordedGames(GameStore):
 
 
 class Dataset:
-    """Only training needs `endings`: estimates of the ownership and the margin where a game does not show them.
+    """Only training needs `endings`: estimates of the ownership where a game does not show it.
 
-    A `shifted_komi_share` of the positions whose margin is known get another komi. If bool [G, 2] `sides` is
-    given, it says for each game whether Black's moves are targets, and White's. All positions still teach the result.
+    If bool [G, 2] `sides` is given, it says for each game whether Black's moves are targets, and White's. All positions
+    still teach the result.
     """
 
     def __init__(
@@ -51,23 +50,23 @@ class Dataset:
         encoder: Encoder,
         records: Iterable[Record],
         endings: bool = False,
-        shifted_komi_share: float = 0.0,
         sides: np.ndarray | None = None,
     ) -> None:
-        self._encoder, self._shifted_komi_share, self._sides = encoder, shifted_komi_share, sides
+        self._sides = sides
         self.game, self._games, self._positions = game, _RecordedGames(game, encoder), 0
         self._first_position = Column(np.int64)  # of each game
         self._result = Column(np.float16)  # each game's value for the first player, or NaN if unknown
-        remaining, scores = map(labelled, records), Column(np.float32)
+        self._score = Column(np.float32)  # likewise its margin, if it was counted
+        remaining = map(labelled, records)
         while chunk := list(itertools.islice(remaining, _CHUNK)):
             lengths = np.array([len(record.moves) for record in chunk])
             self._games.add(chunk)
             self._first_position.append(self._positions + np.cumsum(lengths) - lengths)
             self._result.append(np.array([record.result and record.result.value for record in chunk], np.float16))
-            scores.append(np.array([record.score for record in chunk], np.float32))
+            self._score.append(np.array([record.score for record in chunk], np.float32))
             self._positions += int(lengths.sum())
         lengths = np.diff(self._first_position.rows, append=self._positions)
-        self._endings = Endings(self._games, lengths, self._result.rows, scores.rows) if endings else None
+        self._endings = Endings(self._games, lengths, self._result.rows) if endings else None
 
     def __len__(self) -> int:
         return self._positions
@@ -92,11 +91,8 @@ class Dataset:
         policies = (np.arange(self.game.num_actions) == actions[:, None]).astype(np.float16)
         if self._sides is not None:
             policies[~self._sides[games, players]] = 0
-        samples = self._games.samples(games, turns, policies, values=self._result[games] * (1 - 2 * players))
+        signs = 1 - 2 * players
+        samples = self._games.samples(games, turns, policies, self._result[games] * signs, self._score[games] * signs)
         if self._endings:
-            self._endings.complete(samples, games, signs=1 - 2 * players)
-        if self._shifted_komi_share:
-            shifts = komi_shifts(indices, self.game.size, self._shifted_komi_share)
-            if (rows := np.flatnonzero((shifts != 0) & ~np.isnan(samples.margins))).size:
-                shift_komi(samples, rows, self._games.states(games[rows], turns[rows]), shifts[rows], self._encoder)
+            self._endings.complete(samples.ownership, games, signs)
         return samples

@@ -1,4 +1,4 @@
-"""Ownership and the margin for recorded games whose last position does not show them.
+"""Ownership for recorded games whose last position does not show it.
 
 Most games are resigned, or end with dead stones on the board. Their last position is played out a few times, and the
 playouts that have the recorded winner are averaged. That is done when a game is first sampled, so a run starts at once.
@@ -6,10 +6,9 @@ playouts that have the recorded winner are averaged. That is done when a game is
 
 import numpy as np
 
-from go_rl.games.base import margin_of
 from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.life_playouts import play_out
-from go_rl.training.data.game_store import GameStore, Samples
+from go_rl.training.data.game_store import GameStore
 
 _PLAYOUTS = 4
 _LEAST_PLAYED = 0.2  # moves for each point. Playouts of an emptier board say nothing about how it would have ended.
@@ -18,37 +17,30 @@ _SPREAD = 2_654_435_761  # As a factor modulo 2 ** 32, it takes neighbouring num
 
 
 class Endings:
-    """For the G games of a store, with their int [G] lengths, and their float [G] results and recorded scores.
+    """For the G games of a store, with their int [G] lengths, and their float [G] results for Black or NaN."""
 
-    Those two are for Black, and NaN where unknown.
-    """
-
-    def __init__(self, games: GameStore, lengths: np.ndarray, results: np.ndarray, scores: np.ndarray) -> None:
-        self._games, self._lengths, self._results, self._scores = games, lengths, results, scores
+    def __init__(self, games: GameStore, lengths: np.ndarray, results: np.ndarray) -> None:
+        self._games, self._lengths, self._results = games, lengths, results
         self._pending = ~np.isnan(results) & (lengths >= _LEAST_PLAYED * games.game.size**2)
-        self._leads = np.full(len(results), np.nan, np.float32)
-        self._ownership = np.zeros((len(results), games.game.size**2), np.float16)
+        self._ownership = np.full((len(results), games.game.size**2), np.nan, np.float16)
 
-    def complete(self, samples: Samples, games: np.ndarray, signs: np.ndarray) -> None:
-        """Fill in what the samples lack. They are from int [B] games, and `signs` is 1 where Black is to move."""
-        rows = np.flatnonzero(np.isnan(samples.margins))
+    def complete(self, ownership: np.ndarray, games: np.ndarray, signs: np.ndarray) -> None:
+        """Fill in the NaN rows of [B, S * S]. They are from int [B] games, and `signs` is 1 where Black is to move."""
+        rows = np.flatnonzero(np.isnan(ownership[:, 0]))
         games, signs = games[rows], signs[rows]
         if (new := np.unique(games[self._pending[games]])).size:
             self._estimate(new)
-        samples.margins[rows] = margin_of(self._leads[games] * signs, self._games.game.size)
-        samples.ownership[rows] = self._ownership[games] * signs[:, None]
+        ownership[rows] = self._ownership[games] * signs[:, None]
 
     def _estimate(self, games: np.ndarray) -> None:
         """A game's estimate depends on nothing else, so neither the order of sampling nor threads can change it."""
-        lengths, results, scores = self._lengths[games], self._results[games, None], self._scores[games]
+        lengths, results = self._lengths[games], self._results[games, None]
         finals, last_players = self._games.states(games, lengths), self._games.moves_at(games, lengths - 1)[:, 0]
         assert isinstance(finals, GoBatch)
         (boards, _, _, komi), numbers = finals.arrays, _PLAYOUTS * games[:, None] + np.arange(1, _PLAYOUTS + 1)
         owners = play_out(boards, 1 - last_players.astype(np.int64), numbers * _SPREAD % 2**32)  # [n, playouts, S * S]
         leads = owners.sum(axis=2) - komi[:, None]
         agrees = np.where(results == 0, np.abs(leads) <= _DRAWN, np.sign(leads) == results)
-        weights = agrees / np.maximum(agrees.sum(axis=1, keepdims=True), 1)
-        estimates = np.where(np.isnan(scores), (weights * leads).sum(axis=1), scores)
-        self._leads[games] = np.where(agrees.any(axis=1), estimates, np.nan)
+        weights = agrees / np.where(agrees.any(axis=1), agrees.sum(axis=1), np.nan)[:, None]
         self._ownership[games] = (weights[:, :, None] * owners).sum(axis=1)
         self._pending[games] = False

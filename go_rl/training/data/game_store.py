@@ -12,7 +12,7 @@ import torch
 from numpy.typing import ArrayLike, DTypeLike
 
 from go_rl.games import Batch, Game, Move
-from go_rl.games.base import NO_ACTION, Encoder, margin_of
+from go_rl.games.base import NO_ACTION, Encoder
 from go_rl.records.record import Record
 from go_rl.training.data.labels import are_finished
 
@@ -27,8 +27,8 @@ class Samples(NamedTuple):
     policies: np.ndarray  # float16 [B, A]
     replies: np.ndarray  # bool [B, A]: the opponent's next move; all false where there was none
     values: np.ndarray  # float32 [B], NaN where unknown
-    margins: np.ndarray  # float32 [B], NaN where unknown
-    ownership: np.ndarray  # float16 [B, S * S], known where the margin is
+    leads: np.ndarray  # float32 [B] in points, NaN where unknown
+    ownership: np.ndarray  # float16 [B, S * S], NaN where unknown
 
 
 class Column:
@@ -73,8 +73,7 @@ class GameStore:
         # These have a row for each game.
         self._first_move = Column(np.int64)
         self._start = Column(np.int32)
-        self._lead = Column(np.float32)  # the first player's; NaN unless counting the last position gives it
-        self._ownership = Column(np.int8, game.size**2)  # of the last position, 1 for the first player
+        self._ownership = Column(np.float16, game.size**2)  # at the end, 1 for the first player; NaN if unknown
 
     @property
     def games_added(self) -> int:
@@ -92,17 +91,16 @@ class GameStore:
         leads = np.array(
             [record.score if record.result and record.result.by_area else None for record in records], np.float32
         )
-        leads[~(np.isclose(leads, finals.scores()) & are_finished(records, finals))] = np.nan
+        shows_owners = np.isclose(leads, finals.scores()) & are_finished(records, finals)
 
         self._first_move.append(self._moves.end + firsts)
         self._moves.append(moves)
         self._start.append(starts)
-        self._lead.append(leads)
-        self._ownership.append(finals.ownership())
+        self._ownership.append(np.where(shows_owners[:, None], finals.ownership(), np.nan))
 
     def drop_before(self, game_number: int) -> None:
         self._moves.first = int(self._first_move[game_number]) if game_number < self.games_added else self._moves.end
-        for column in (self._first_move, self._start, self._lead, self._ownership):
+        for column in (self._first_move, self._start, self._ownership):
             column.first = game_number
 
     def moves_at(self, games: np.ndarray | int, turns: np.ndarray) -> np.ndarray:
@@ -123,8 +121,10 @@ class GameStore:
         states.replay(self._moves.rows, self._first_move[games] - self._moves.first, turns)
         return states
 
-    def samples(self, games: np.ndarray, turns: np.ndarray, policies: np.ndarray, values: np.ndarray) -> Samples:
-        """The positions that `states` gives. The caller supplies the policy and value targets."""
+    def samples(
+        self, games: np.ndarray, turns: np.ndarray, policies: np.ndarray, values: np.ndarray, leads: np.ndarray
+    ) -> Samples:
+        """The positions that `states` gives. The caller supplies the policy, value and lead targets."""
         states = self.states(games, turns)
         legal, signs = states.legal_mask(), states.signs()
         played, following = self.moves_at(games, turns), self.moves_at(games, turns + 1)
@@ -134,8 +134,8 @@ class GameStore:
             policies=policies,
             replies=(np.arange(self.game.num_actions) == following[:, 1:]) & (following[:, :1] != played[:, :1]),
             values=values.astype(np.float32),
-            margins=margin_of(self._lead[games] * signs, self.game.size),
-            ownership=(self._ownership[games] * signs[:, None]).astype(np.float16),
+            leads=leads.astype(np.float32),
+            ownership=self._ownership[games] * signs[:, None],
         )
 
     def state_dict(self) -> dict[str, Any]:
@@ -151,13 +151,7 @@ class GameStore:
             column.load_state_dict(state["columns"][name])
 
     def _columns(self) -> dict[str, Column]:
-        return {
-            "move": self._moves,
-            "first_move": self._first_move,
-            "start": self._start,
-            "lead": self._lead,
-            "ownership": self._ownership,
-        }
+        return {"move": self._moves, "first_move": self._first_move, "start": self._start, "ownership": self._ownership}
 
     def _find_starts(self, starts: list[_Start]) -> np.ndarray:
         """The row of `_starts` for each, which is added if it is new."""

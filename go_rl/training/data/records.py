@@ -62,14 +62,12 @@ class TrainingRecords:
         split = Split({}, {}, np.zeros(0, np.int32) if learned is None else learned)
         if not self.paths:
             return split
-        collection, games, shifted = self._collection, self._collection.table.games, config.shifted_komi_share
+        collection, games = self._collection, self._collection.table.games
         rows = collection.choose(game.size, config.data, also=config.listed_sizes())
         for size in np.unique(games["size"][rows]).tolist():
             kept, held_out = collection.split(rows[games["size"][rows] == size], config.validation_share, learned)
             board, records, sides = game.resized(size), collection.table.records, config.data.sides
-            split.training[size] = Dataset(
-                board, encoder, records(kept), endings=True, shifted_komi_share=shifted, sides=sides(games[kept])
-            )
+            split.training[size] = Dataset(board, encoder, records(kept), endings=True, sides=sides(games[kept]))
             if len(held_out):
                 split.held_out[size] = Dataset(board, encoder, records(held_out), sides=sides(games[held_out]))
             split = split._replace(learned=np.union1d(split.learned, collection.marks(kept)))

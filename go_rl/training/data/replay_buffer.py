@@ -22,6 +22,7 @@ class ReplayWindow:
             "game": Column(np.int32),
             "turn": Column(np.int32),
             "value": Column(np.float16),
+            "lead": Column(np.float16),
             "policy": Column(np.float16, game.num_actions),
         }
 
@@ -37,9 +38,9 @@ class ReplayWindow:
         targets = [record.targets for record in records if record.targets]
         assert len(targets) == len(records)
         games = np.repeat(self.games.games_added + np.arange(len(targets)), [len(each.turns) for each in targets])
-        turns, policies, values = map(np.concatenate, zip(*targets, strict=True))
+        turns, policies, values, leads = map(np.concatenate, zip(*targets, strict=True))
         self.games.add(records)
-        for name, rows in {"game": games, "turn": turns, "value": values, "policy": policies}.items():
+        for name, rows in {"game": games, "turn": turns, "value": values, "lead": leads, "policy": policies}.items():
             self._columns[name].append(rows)
 
     def keep_newest(self, positions: int) -> None:
@@ -51,8 +52,8 @@ class ReplayWindow:
 
     def samples(self, indices: np.ndarray) -> Samples:
         """The positions at int [B] indices, from 0 to len(self)."""
-        games, turns, values, policies = (column.rows[indices] for column in self._columns.values())
-        return self.games.samples(games, turns.astype(np.int64), policies, values)
+        games, turns, values, leads, policies = (column.rows[indices] for column in self._columns.values())
+        return self.games.samples(games, turns.astype(np.int64), policies, values, leads)
 
     def state_dict(self) -> dict[str, Any]:
         state = self.games.state_dict()

@@ -15,6 +15,7 @@ VERSION = 3
 # Settings that older runs name, with the value that each now always has.
 REMOVED = {
     "low_komi_results": False,
+    "shifted_komi_share": 0.0,
     "learner.weight_decay": 0.03,
     "search.first_play_reduction": 0.2,
     "search.value_weighting": 0.0,
@@ -65,5 +66,17 @@ def _from_second(old: dict[str, Any]) -> dict[str, Any]:
     }
     if "replay" in old:
         samples_used = old.get("samples_used", old["learner"]["samples_seen"])
+        for window in old["replay"].values():
+            _add_leads(window["columns"])
         new["replay"] = {"windows": old["replay"], "samples_used": samples_used}
     return new
+
+
+def _add_leads(columns: dict[str, tuple[int, torch.Tensor]]) -> None:
+    """A replay window kept only each game's final lead, which becomes the target of its positions."""
+    (first, games), (_, turns) = columns["game"], columns["turn"]
+    (first_game, finals), (first_move, moves) = columns["lead"], columns["move"]
+    rows = games.long() - first_game
+    players = moves[columns["first_move"][1][rows] + turns - first_move, 0]
+    columns["lead"] = first, (finals[rows] * (1 - 2 * players)).half()
+    columns["ownership"] = first_game, columns["ownership"][1].half()

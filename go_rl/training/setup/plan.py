@@ -101,7 +101,7 @@ def _start(request: Request) -> tuple[Plan, Network]:
     if game.removes_dead_stones:
         raise InputError(f"training counts by Tromp-Taylor rules: train on {game.for_search()}, and play by any rules")
 
-    defaults = Config(network=initial.config) if initial else Config()
+    defaults = Config(network=initial.config.newest()) if initial else Config()
     # Small boards teach only the basics, and each needs some seconds.
     if initial or request.records.paths or minutes < 1:
         defaults = override(defaults, {"selfplay.small_share": 0})
