@@ -15,7 +15,7 @@ from go_rl.search.mcts import BatchedSearch
 def play_networks(
     game: Game, first: LoadedNetwork, second: LoadedNetwork, games: int, visits: int, rng: np.random.Generator
 ) -> Tally:
-    """The first network's results, as `puct` would play both, or with 0 visits `policy`.
+    """The first network's results, by the search of `puct`, or with 0 visits by the highest prior.
 
     Each pair of games shares two random moves. A game that repeats another is left out, since it is no new evidence.
     """
