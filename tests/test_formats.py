@@ -4,6 +4,7 @@ The input planes are a format too, since stored networks were trained on them.
 """
 
 import hashlib
+import json
 import random
 import shutil
 from pathlib import Path
@@ -15,8 +16,11 @@ from helpers import ROOT, play
 
 from go_rl import PlainGame, load_game
 from go_rl.nets.backends.torch_backend import TorchEvaluator
-from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
+from go_rl.nets.network import Network, NetworkConfig
 from go_rl.search.mcts import MARGIN_SCALE
+from go_rl.training.data.replay_buffer import ReplayBuffer
+from go_rl.training.setup.migrate import migrate
 
 FORMATS = Path(__file__).parent / "formats"
 
@@ -108,3 +112,35 @@ def test_the_default_planes_never_change(name, shape, digest):
     planes = np.array([state.observe() for state in states])
     assert (planes.dtype, planes.shape[1:]) == (np.float32, shape)
     assert hashlib.sha256(np.rint(planes * 4096).astype("<i4").tobytes()).hexdigest()[:16] == digest
+
+
+def test_an_old_run_that_was_growing_goes_on_in_the_settings_that_were_free():
+    old = torch.load(FORMATS / "run-2/state.pt")
+    old |= {"growth": {"samples": 600_000}, "free": ["network.channels", "search.simulations"]}
+    new = migrate(old)
+    assert (new["stage"], min(new["stages"])) == (600_000, 2_500_000)
+    assert new["stages"][2_500_000] == {"network.channels": 48, "search.simulations": 12}
+
+
+def test_an_old_replay_buffer_learns_each_games_final_lead():
+    game = load_game("go:size=5")
+    replay = ReplayBuffer(game, game.default_encoder)
+    replay.load_state_dict(migrate(torch.load(FORMATS / "run-2/state.pt"))["replay"])
+    window, _ = replay.sample(1, np.random.default_rng(0))
+    samples = window.samples(np.arange(len(window)))
+    komi = samples.planes[:, -1, 0, 0] / 4  # for the player to move
+    assert len(set(samples.leads)) > 1
+    assert samples.leads == pytest.approx(samples.ownership.sum(axis=1) + komi)
+
+
+def test_a_first_comparison_resumes_without_training_or_playing_again(go_rl, tmp_path):
+    folder = shutil.copytree(FORMATS / "comparison-1", tmp_path / "run")
+    stored = json.loads((folder / "comparison.json").read_bytes())
+    for name in stored["finished"]:
+        (folder / name).mkdir()
+        save_checkpoint(Network(load_game("tictactoe"), NetworkConfig(1, 4)), folder / name / "latest.pt")
+    flags = ["--game", "tictactoe", "--minutes", 0.03, "--actors", 0, "--games", 50, "--visits", 12, "--json"]
+    code, output, errors = go_rl("compare", "--run", folder, *flags, *stored["variants"])
+    assert (code, list(folder.glob("*/state.pt"))) == (0, []), errors
+    assert [each["name"] for each in json.loads(output)["variants"]] == list(stored["variants"])
+    assert json.loads((folder / "comparison.json").read_bytes())["matches"] == stored["matches"]
