@@ -21,7 +21,7 @@ from go_rl.common.logs import warn_once
 from go_rl.common.processes import thread_count
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, State
-from go_rl.games.go.endgame import may_resign
+from go_rl.games.go.counting.endgame import may_resign
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.config import PlayingConstants
 from go_rl.search.single_tree import SingleTreeSearch

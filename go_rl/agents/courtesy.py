@@ -13,7 +13,7 @@ from go_rl.agents.classic import LookaheadAgent, SearchAgent
 from go_rl.agents.time_manager import Clock
 from go_rl.classic.lookahead import Outline, SearchResult, Step
 from go_rl.games import State
-from go_rl.games.go.endgame import cleanup_moves, has_passed, is_hopeless, moves_left
+from go_rl.games.go.counting.endgame import cleanup_moves, has_passed, is_hopeless, moves_left
 from go_rl.games.go.game import avoiding, count, state_for_search
 from go_rl.search.analysis import Analysis, Candidate
 

@@ -18,7 +18,6 @@ from go_rl.common.pauses import running_seconds
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, Move, State, require_go
 from go_rl.games.go.game import handicap_of
-from go_rl.games.go.scoring import JAPANESE
 
 # An engine cannot be interrupted, so we wait this long past a time limit before treating it as hung.
 _GRACE_SECONDS = 60
@@ -40,10 +39,12 @@ def gnugo_command(game: Go, level: int, seed: int) -> list[str]:
     program = shutil.which("gnugo", path=os.pathsep.join([*os.get_exec_path(), "/usr/games"]))
     if program is None:
         raise InputError("GNU Go is not installed: try `apt-get install gnugo` or `brew install gnu-go`")
-    rules = ["--japanese-rules" if game.rules == JAPANESE else "--chinese-rules"]
-    rules += ["--positional-superko"] if game.removes_dead_stones else ["--positional-superko", "--capture-all-dead"]
-    rules += ["--allow-suicide"] if game.suicide else []
-    return [program, "--mode", "gtp", *rules, "--level", str(level), "--seed", str(seed)]
+    rules = game.rules_in_force
+    flags = ["--japanese-rules" if rules.scoring == "territory" else "--chinese-rules"]
+    flags += ["--simple-ko" if rules.ko == "simple" else f"--{rules.ko}-superko"]
+    flags += [] if rules.removes_dead_stones else ["--capture-all-dead"]
+    flags += ["--allow-suicide"] if rules.suicide else []
+    return [program, "--mode", "gtp", *flags, "--level", str(level), "--seed", str(seed)]
 
 
 class GtpAgent(Agent):
@@ -115,8 +116,8 @@ class GtpAgent(Agent):
             missing = wanted
             for command in (f"boardsize {game.size}", "clear_board", f"komi {game.komi:g}"):
                 self._ask(command)
-            if game.removes_dead_stones and self._ask("known_command kata-set-rules") == "true":
-                self._ask(f"kata-set-rules {game.rules}")
+            if self._ask("known_command kata-set-rules") == "true":
+                self._ask(f"kata-set-rules {game.rules_in_force.for_katago()}")
             if _has_handicap_stones(state) and self._ask("known_command set_free_handicap") == "true":
                 # Stones sent as moves would earn White no points under Chinese rules.
                 self._ask(f"set_free_handicap {' '.join(game.vertex(action) for _, action in state.setup)}")

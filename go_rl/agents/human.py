@@ -9,8 +9,8 @@ from go_rl.agents.base import Agent, AgentOptions, Resignation, require_unfinish
 from go_rl.agents.levels import LEVELS
 from go_rl.common.errors import InputError
 from go_rl.games import Game, State
+from go_rl.games.go.counting.count import Count
 from go_rl.games.go.game import count
-from go_rl.games.go.scoring import Count
 from go_rl.records.record import Record
 
 

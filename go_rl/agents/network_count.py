@@ -6,11 +6,11 @@ import numpy as np
 
 from go_rl.agents.networks import SHIPPED_19, load_network, shipped_network
 from go_rl.games import Go, State
-from go_rl.games.go.dame import count_with_dame_filled
+from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.dame import count_with_dame_filled
+from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.regions import chains
 from go_rl.games.go.game import count
-from go_rl.games.go.life import judge
-from go_rl.games.go.regions import chains
-from go_rl.games.go.scoring import Count
 
 
 def final_count(state: State) -> Count:

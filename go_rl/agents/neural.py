@@ -18,8 +18,8 @@ from go_rl.common.errors import InputError
 from go_rl.common.plugins import TRUST_HELP
 from go_rl.common.settings import setting
 from go_rl.games import Game, Go, State
-from go_rl.games.go.endgame import without_losing_pass
-from go_rl.games.go.life import judge
+from go_rl.games.go.counting.endgame import without_losing_pass
+from go_rl.games.go.counting.life import judge
 from go_rl.nets.backends import PRECISION_HELP
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.cache import CachedEvaluator

@@ -8,10 +8,9 @@ import numpy as np
 from go_rl.agents.networks import load_network
 from go_rl.agents.neural import PuctAgent, scaled_visits
 from go_rl.common.errors import InputError
-from go_rl.games import Go, Move, State
+from go_rl.games import Move, State
+from go_rl.games.go.counting.life import judge
 from go_rl.games.go.game import count, state_for_search
-from go_rl.games.go.life import judge
-from go_rl.games.go.scoring import CHINESE
 from go_rl.records.record import Record
 
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
@@ -46,7 +45,7 @@ def review_moves(
 
     Every search is seeded afresh, so an item does not depend on `first`, and a caller may stop and go on later.
     """
-    game = Go(record.size, rules=record.rules or CHINESE)
+    game = record.game()
     network = load_network(checkpoint, game.for_search(), trust)
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")

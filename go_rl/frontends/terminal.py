@@ -14,6 +14,7 @@ from go_rl.arena.referee import LocalPlayer, play_game, record_of
 from go_rl.common.errors import InputError
 from go_rl.common.files import write_atomically
 from go_rl.games import Game, Go, State
+from go_rl.games.go.counting.rules import RULES
 from go_rl.games.go.game import rules_of
 from go_rl.records.record import Record, Result
 from go_rl.records.sgf import write_record
@@ -32,7 +33,7 @@ def play(start: State, spec: AgentSpec, side: int, clock: Clock | None, sgf: Pat
         print("Type level and a number at any turn to choose your opponent:")
         print(*(f"{number:4}  {level.name}" for number, level in LEVELS.items()), sep="\n")
     rules = f"{game.size}x{game.size} Go with komi {game.komi:g}" if game.scores_points else str(game)
-    rules += f", under {name.title()} rules" if (name := rules_of(game)) else ""
+    rules += f", under {RULES[name].title} rules" if (name := rules_of(game)) else ""
     while True:
         with contextlib.closing(spec.load(game)) as opponent:
             level, colour = level_of(spec.name), game.appearance.players[side]

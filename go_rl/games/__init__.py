@@ -8,8 +8,8 @@ from go_rl.common.plugins import load_object, reporting_errors
 from go_rl.common.settings import parse_name
 from go_rl.games.base import Batch, Game, Move, State
 from go_rl.games.go import Go, require_go
+from go_rl.games.go.counting.rules import CHINESE
 from go_rl.games.go.game import HANDICAP_KOMI
-from go_rl.games.go.scoring import CHINESE
 from go_rl.games.graph import Graph
 from go_rl.games.plain import PlainGame
 from go_rl.games.tictactoe import TicTacToe

@@ -2,16 +2,18 @@
 
 import re
 
-from go_rl.games.go.scoring import CHINESE, JAPANESE, TROMP_TAYLOR
+from go_rl.games.go.counting.rules import CHINESE, JAPANESE, RULES, TROMP_TAYLOR
 from go_rl.records.record import Ending, Result, Unusable
 
 _NUMBER = re.compile(r"[-+]?(?:\d{1,6}(?:[.,]\d+)?|[.,]\d+)(?!\d)")
 _SIZE = re.compile(r"0?([2-9]|1\d)(?:\s*:\s*\1)?")
-_AREA_RULES = re.compile(r"chinese|tromp|aga|nz|new zealand|goe|ing\b")
 _RULES = {
     TROMP_TAYLOR: re.compile(r"tromp"),
-    CHINESE: re.compile(rf"cn$|{_AREA_RULES.pattern}"),
-    JAPANESE: re.compile(r"japan|jpn?$|korea"),
+    CHINESE: re.compile(r"chinese|cn$|goe|ing\b"),
+    JAPANESE: re.compile(r"japan|jpn?$"),
+    "korean": re.compile(r"korea"),
+    "aga": re.compile(r"aga|bga|french"),
+    "new-zealand": re.compile(r"nz|new[ _-]?zealand"),
 }
 _DRAW = re.compile(r"(?:0|draw|jigo)(?![\w.+-])")
 _WIN = re.compile(r"(b|black|w|white)\s*(?:\+|wins|won)\s*(?:by |on )?(.*)")
@@ -21,8 +23,12 @@ _RANK = re.compile(r"(p?)(\d{1,2})\s*-?(?:([k级級급])|(p)|[d段단])")
 _RATING = re.compile(r"\d{3,4}(?!\d)")
 _RATING_IN_NAME = re.compile(r"\((\d{3,4})\)$")
 
-# Fox and other servers write komi in hundredths of a point, or under Chinese rules of a stone (two points).
-_HUNDREDTHS: dict[float, float] = {275: 5.5, 325: 6.5, 375: 7.5, 450: 4.5, 550: 5.5, 650: 6.5, 750: 7.5}
+# GoGoD writes a Chinese komi in stones, which are two points each. Fox writes hundredths of a stone, or of a point.
+_KOMI_SPELLINGS = {
+    **{stones: 2 * stones for stones in (2.25, 2.75, 3.25, 3.75)},
+    **{hundredths: hundredths / 50 for hundredths in (225, 275, 325, 350, 375)},
+    **{hundredths: hundredths / 100 for hundredths in (50, *range(450, 900, 50))},
+}
 
 
 def _number(text: str) -> float | None:
@@ -36,7 +42,14 @@ def read_size(text: str) -> int:
 
 
 def read_komi(text: str) -> float | None:
-    return None if (komi := _number(text)) is None else _HUNDREDTHS.get(komi, komi)
+    """A number with a plus sign is taken as it stands."""
+    komi = _number(text)
+    return komi if komi is None or text.startswith("+") else _KOMI_SPELLINGS.get(komi, komi)
+
+
+def komi_text(komi: float) -> str:
+    """The text that `read_komi` reads as this komi."""
+    return f"{komi:+g}" if komi in _KOMI_SPELLINGS else f"{komi:g}"
 
 
 def read_handicap(text: str, size: int) -> int | None:
@@ -45,8 +58,9 @@ def read_handicap(text: str, size: int) -> int | None:
     return int(stones) if stones is not None and 2 <= stones < size * size else None
 
 
-def read_result(text: str, rules: str) -> Result | None:
-    by_area = _AREA_RULES.match(rules) is not None
+def read_result(text: str, rules: str | None) -> Result | None:
+    """`rules` is as `read_rules` gives it."""
+    by_area = rules is not None and RULES[rules].scoring == "area"
     if win := _WIN.match(text):
         winner, how = int(win[1][0] == "w"), win[2]
         if (points := _number(how)) is not None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.games import Batch, Game, Go, Move, State, require_go
+from go_rl.games.go.counting.rules import CHINESE
 
 Ending = Literal["count", "resignation", "time", "forfeit"]
 
@@ -66,7 +67,7 @@ class Record:
     comment: str = ""  # on the whole game
     targets: SearchTargets | None = None
     ratings: tuple[int | None, int | None] = (None, None)
-    first_player: int | None = None  # the player to move, in a record without moves that names one
+    next_player: int | None = None  # the player to move after the last move, if it names one
     source: str = ""  # the file that it was read from
     rules: str | None = None  # the nearest of our rules of Go to those that it names
     handicap: int | None = None  # as it says; None leaves that to the setup stones
@@ -87,6 +88,10 @@ class Record:
         """The first player's recorded lead. None unless the game was counted."""
         return self.result.lead if self.result else None
 
+    def game(self, rules: str = CHINESE) -> Go:
+        """The Go that was played. Where the record is silent, it assumes these rules, and no komi."""
+        return Go(self.size, self.komi or 0.0).under(self.rules or rules)
+
     def check(self) -> None:
         """Raises InputError if a game of Go cannot be replayed whole, from its setup and its moves alone."""
         if self.fault or self.edits:
@@ -98,10 +103,8 @@ class Record:
 
         Records come from many rule sets, so a move may be out of turn, repeat a position, or follow two passes.
         """
-        game = game or Go(self.size)
+        game = game or Go(self.size, self.komi or 0.0)
         state = game.start(self.komi, self.setup, self.handicap)
-        if self.first_player is not None:
-            state = game.give_turn(state, self.first_player)
         for played, (player, action) in enumerate(self.moves.tolist(), 1):
             state = game.give_turn(state, player)
             yield state
@@ -112,7 +115,7 @@ class Record:
             state = State(batch, state.setup, (*state.moves, Move(player, action)))
             if played in self.edits:
                 state = require_go(game, "stones are added and removed in Go").edit(state, self.edits[played])
-        yield state
+        yield state if self.next_player is None else game.give_turn(state, self.next_player)
 
     def playable(self) -> "Record":
         """This record, or its part before the first bad move or edit. Raises InputError if its setup is bad."""
@@ -127,7 +130,7 @@ class Record:
             if not shown:
                 raise
             edits = {played: changes for played, changes in self.edits.items() if played < shown}
-            return replace(self, moves=self.moves[: shown - 1], edits=edits, fault=str(error))
+            return replace(self, moves=self.moves[: shown - 1], edits=edits, next_player=None, fault=str(error))
         return self
 
     def _repr_svg_(self) -> str:

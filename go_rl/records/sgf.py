@@ -13,10 +13,19 @@ from sgfmill import sgf_grammar
 
 from go_rl.common.errors import InputError
 from go_rl.games import Game, Go, Move
+from go_rl.games.go.counting.rules import RULES
 from go_rl.games.go.game import handicap_of, rules_of
 from go_rl.games.go.handicap import fixed_handicap
 from go_rl.records.main_line import RUN, Node, likeliest_encoding, main_lines
-from go_rl.records.properties import read_handicap, read_komi, read_rating, read_result, read_rules, read_size
+from go_rl.records.properties import (
+    komi_text,
+    read_handicap,
+    read_komi,
+    read_rating,
+    read_result,
+    read_rules,
+    read_size,
+)
 from go_rl.records.record import Record, Unusable
 
 MOST_MOVES = 10_000
@@ -113,32 +122,35 @@ def read_record(nodes: list[Node], charset: str = "") -> Record:
     size = read_size(properties[b"SZ"])
     edits: dict[int, dict[int, int]] = {}
     moves: list[bytes] = []
+    turns: dict[int, int | None] = {}  # by the number of moves played, the player that is then said to move
     for node in nodes:
         if any(any(node[name]) for name in node.keys() & {b"AB", b"AW", b"AE"}):
             for name, stone in ((b"AE", 0), (b"AB", 1), (b"AW", -1)):
                 edits.setdefault(len(moves), {}).update(dict.fromkeys(read_points(node.get(name, []), size), stone))
         moves += _moves(node)
+        if b"PL" in node:
+            turns[len(moves)] = {"b": 0, "1": 0, "w": 1, "2": 1}.get(_Properties([node])[b"PL"][:1])
     if len(moves) > MOST_MOVES:
         raise Unusable(f"the game has more than {MOST_MOVES:,} moves")
     rows = list(itertools.takewhile(bool, map(_move_rows(size).get, moves)))
     played = np.frombuffer(bytearray().join(cast(list[bytes], rows)), np.int16).reshape(-1, 2)
     setup = tuple(Move(int(stone < 0), point) for point, stone in edits.pop(0, {}).items() if stone)
-    handicap = read_handicap(properties[b"HA"], size)
+    handicap, rules = read_handicap(properties[b"HA"], size), read_rules(properties[b"RU"])
     names = [sgf_grammar.text_value(properties.values.get(name, [b""])[0]) for name in (b"PB", b"PW")]
     charset = charset or ("ascii" if b"".join(names).isascii() else charset_of(nodes))  # Finding it out is slow.
     return Record(
         size,
         read_komi(properties[b"KM"]),
         played,
-        read_result(properties[b"RE"], properties[b"RU"]),
+        read_result(properties[b"RE"], rules),
         _missing_handicap_stones(handicap, size, played) if handicap and not setup else setup,
         names=(names[0].decode(charset, "replace"), names[1].decode(charset, "replace")),
-        rules=read_rules(properties[b"RU"]),
+        rules=rules,
         handicap=handicap,
         edits={number: changes for number, changes in edits.items() if number <= len(rows)},
         fault=f"{_BAD_POINT} (move {len(rows) + 1})" if len(rows) < len(moves) else "",
         ratings=(read_rating(properties[b"BR"], properties[b"PB"]), read_rating(properties[b"WR"], properties[b"PW"])),
-        first_player=None if moves else {"b": 0, "1": 0, "w": 1, "2": 1}.get(properties[b"PL"][:1]),
+        next_player=turns.get(len(rows)),
     )
 
 
@@ -183,18 +195,19 @@ def write_record(record: Record, game: Game) -> bytes:
         "GM": "1" if is_go else "4",
         "CA": "UTF-8",
         "SZ": str(size),
-        "KM": "" if record.komi is None else f"{record.komi:g}",
-        "RU": (record.rules or (played_by or "")).title(),
+        "KM": "" if record.komi is None else komi_text(record.komi),
+        "RU": RULES[rules].title if (rules := record.rules or played_by) else "",
         "HA": str(record.handicap or handicap or ""),
         "PB": record.names[0],
         "PW": record.names[1],
         "RE": str(record.result or "?"),
         "GC": record.comment,
-        "PL": "" if record.first_player is None else "BW"[record.first_player],
     }
     nodes = ["".join(f"{name}[{escaped(text)}]" for name, text in root.items() if text)]
     for player, name in enumerate(("AB", "AW")):
         if stones := "".join(f"[{point(stone.action)}]" for stone in record.setup if stone.player == player):
             nodes[0] += name + stones
     nodes += [f"{'BW'[player]}[{point(action)}]" for player, action in record.moves.tolist()]
+    if record.next_player is not None:  # SGF allows no move in the same node.
+        nodes[-1] += f"{';' if len(record.moves) else ''}PL[{'BW'[record.next_player]}]"
     return ("(;" + ";".join(nodes) + ")\n").encode(errors="replace")

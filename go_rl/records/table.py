@@ -17,7 +17,7 @@ from tqdm import tqdm
 from go_rl.common.errors import InputError
 from go_rl.common.processes import Worker
 from go_rl.games import Move
-from go_rl.games.go.scoring import RULES
+from go_rl.games.go.counting.rules import RULES
 from go_rl.games.symmetry import SYMMETRIES, transform
 from go_rl.records.record import Ending, Record, Result
 from go_rl.records.sources import Content, ParsedGame, parse, unpack

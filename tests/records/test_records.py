@@ -40,6 +40,12 @@ def test_coordinates_start_at_the_bottom_left():
         ("325", 6.5),
         ("650", 6.5),
         ("750", 7.5),
+        ("50", 0.5),
+        ("350", 7),
+        ("700", 7),
+        ("3.75", 7.5),
+        ("2.75", 5.5),
+        ("3.5", 3.5),
         ("6,5", 6.5),
         ("-2.5", -2.5),
         ("0", 0),
@@ -150,7 +156,14 @@ def test_utf_16_overrides_the_encoding_that_a_file_names():
 
 @pytest.mark.parametrize(
     ("text", "rules"),
-    [("Chinese", "chinese"), ("japanese", "japanese"), ("Korean", "japanese"), ("AGA", "chinese"), ("Own", None)],
+    [
+        ("Chinese", "chinese"),
+        ("japanese", "japanese"),
+        ("Korean", "korean"),
+        ("AGA", "aga"),
+        ("NZ", "new-zealand"),
+        ("Own", None),
+    ],
 )
 def test_rules_and_handicap_are_read_and_written(text, rules):
     record = read(f"(;SZ[9]RU[{text}]HA[2]RE[W+2.5]AB[cc][gg];W[ee])".encode())

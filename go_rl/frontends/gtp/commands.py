@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -34,11 +33,11 @@ from go_rl.frontends.gtp.protocol import (
     read_time_control,
     read_whole,
 )
-from go_rl.frontends.gtp.rules import describe_rules, with_rules
+from go_rl.frontends.gtp.rules import with_rules
 from go_rl.games import Go, Move, State, require_go
+from go_rl.games.go.counting.regions import chains
+from go_rl.games.go.counting.rules import CHINESE
 from go_rl.games.go.handicap import free_handicap
-from go_rl.games.go.regions import chains
-from go_rl.games.go.scoring import CHINESE
 from go_rl.records.sgf import read_sgf
 
 _log = logging.getLogger(__name__)
@@ -77,7 +76,7 @@ class GtpServer:
             "clear_board": lambda: self._begin(self._game.initial_state()),
             "clear_cache": lambda: self._agent.clear_cache(),
             "komi": self._komi,
-            "kata-get-rules": lambda: json.dumps(describe_rules(self._game), separators=(",", ":")),
+            "kata-get-rules": lambda: self._game.rules_in_force.for_katago(),
             "kata-set-rules": self._set_rules,
             "kgs-rules": self._set_rules,
             "loadsgf": self._loadsgf,
@@ -149,7 +148,9 @@ class GtpServer:
             record = read_sgf(path.read_bytes())
             if record.fault and (wanted is None or wanted > len(record.moves) + 1):
                 raise InputError(f"{record.fault}: it loads only up to move {len(record.moves) + 1}")
-            game = dataclasses.replace(self._game, size=record.size, rules=record.rules or self._game.rules)
+            if record.komi is None:
+                _log.warning("go-rl: %s names no komi, so none is counted. The command `komi` sets one.", path)
+            game = record.game() if record.rules else dataclasses.replace(self._game, size=record.size, komi=0.0)
             *_, state = itertools.islice(record.states(game), wanted)
             self._begin(state)
             self._told_rules |= record.rules is not None

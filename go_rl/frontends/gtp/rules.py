@@ -1,50 +1,33 @@
-"""KataGo's names and JSON for rules. Whatever is asked for, the ko rule stays positional superko."""
+"""Reading the rules that a controller sends: KGS's and KataGo's names, and KataGo's JSON."""
 
 import json
 from dataclasses import replace
 
 from go_rl.common.errors import InputError
 from go_rl.games import Go
-from go_rl.games.go.scoring import CHINESE, JAPANESE, TROMP_TAYLOR
+from go_rl.games.go.counting.rules import CHINESE, JAPANESE, KO_RULES, RULES, TROMP_TAYLOR
 
-# Each name's nearest rules, and whether it allows suicide.
-_NAMES = {
-    **dict.fromkeys(("chinese", "chinese-ogs", "chinese-kgs", "aga", "bga"), (CHINESE, False)),
-    **dict.fromkeys(("japanese", "korean"), (JAPANESE, False)),
-    "new-zealand": (CHINESE, True),
-    "tromp-taylor": (TROMP_TAYLOR, True),
-}
+_NAMES = {name: name for name in RULES} | {"chinese-ogs": CHINESE, "chinese-kgs": CHINESE, "bga": "aga"}
+_AREA_RULES_BY_BONUS = {"N": CHINESE, "N-1": "aga", "0": "new-zealand"}
 # The values that each key of the JSON may have here. KataGo may add keys, so others are ignored.
 _VALUES: dict[str, tuple[str | bool, ...]] = {
     "friendlyPassOk": (False, True),
     "hasButton": (False,),
-    "ko": ("SIMPLE", "POSITIONAL", "SITUATIONAL"),
+    "ko": tuple(map(str.upper, KO_RULES)),
     "scoring": ("AREA", "TERRITORY"),
     "suicide": (False, True),
     "tax": ("NONE", "SEKI"),
-    "whiteHandicapBonus": ("0", "N-1", "N"),
+    "whiteHandicapBonus": tuple(_AREA_RULES_BY_BONUS),
 }
-
-
-def describe_rules(game: Go) -> dict[str, str | bool]:
-    return {
-        "friendlyPassOk": game.rules != TROMP_TAYLOR,
-        "hasButton": False,
-        "ko": "POSITIONAL",
-        "scoring": "TERRITORY" if game.rules == JAPANESE else "AREA",
-        "suicide": game.suicide,
-        "tax": "SEKI" if game.rules == JAPANESE else "NONE",
-        "whiteHandicapBonus": "N" if game.rules == CHINESE else "0",
-    }
 
 
 def with_rules(game: Go, text: str) -> Go:
     """The game under the nearest rules to a name or a JSON object. Raises InputError if there are none."""
-    if named := _NAMES.get(text.lower().replace("_", "-")):
-        return replace(game, rules=named[0], suicide=named[1])
+    if name := _NAMES.get(text.lower().replace("_", "-")):
+        return game.under(name)
     try:
         given = json.loads(text)
-        asked = describe_rules(game) | given
+        asked = json.loads(game.rules_in_force.for_katago()) | given
     except (ValueError, TypeError, RecursionError):
         raise InputError(f"unknown rules: expected a JSON object or one of {', '.join(_NAMES)}") from None
     for key, values in _VALUES.items():
@@ -52,5 +35,6 @@ def with_rules(game: Go, text: str) -> Go:
             raise InputError(f"unsupported rules: {key} must be {' or '.join(map(json.dumps, values))}")
     # Older clients leave out `friendlyPassOk`. Of the area rules, they give Tromp-Taylor no handicap bonus.
     is_friendly = given.get("friendlyPassOk", asked["whiteHandicapBonus"] != "0")
-    rules = JAPANESE if asked["scoring"] == "TERRITORY" else CHINESE if is_friendly else TROMP_TAYLOR
-    return replace(game, rules=rules, suicide=bool(asked["suicide"]))
+    by_area = _AREA_RULES_BY_BONUS[asked["whiteHandicapBonus"]] if is_friendly else TROMP_TAYLOR
+    name, ko = JAPANESE if asked["scoring"] == "TERRITORY" else by_area, asked["ko"].lower()
+    return replace(game, rules=name, suicide=bool(asked["suicide"]), ko="usual" if ko == RULES[name].ko else ko)

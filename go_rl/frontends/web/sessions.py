@@ -16,10 +16,10 @@ from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
 from go_rl.common.pauses import running_seconds
 from go_rl.frontends.web.open_file import OpenFile
-from go_rl.games import Go, Move, State
+from go_rl.games import Move, State
+from go_rl.games.go.counting.count import Count
 from go_rl.games.go.game import count as count_of
 from go_rl.games.go.game import handicap_of, rules_of
-from go_rl.games.go.scoring import CHINESE, Count
 from go_rl.records.record import Ending, Record, Result
 from go_rl.records.sgf import write_record
 
@@ -58,7 +58,7 @@ class GameSession:
         record = file.record
         moves = tuple(Move(*move) for move in record.moves.tolist())
         first, second = map(Participant, record.names)
-        states = enumerate(record.states(Go(record.size, rules=record.rules or CHINESE)))
+        states = enumerate(record.states(record.game()))
         starts = {at: state for at, state in states if at == 0 or at in record.edits}
         result = None if file.line.choices else record.result
         return cls(starts.pop(0), (first, second), None, moves, result, file, len(moves), True, starts)
@@ -203,7 +203,7 @@ class GameSession:
             return replace(self.whole_file.record, moves=moves)
         first, second = (participant.name for participant in self.players)
         record = Record(game.size, game.komi, moves, self.result, self.start.setup, (first, second))
-        record = replace(record, first_player=None if self.moves else self.start.to_play)
+        record = replace(record, next_player=None if self.moves else self.start.to_play)
         return replace(record, rules=rules_of(game), handicap=handicap_of(self.start))
 
     def sgf(self) -> bytes:

@@ -9,8 +9,8 @@ import numpy as np
 from go_rl.frontends.web.sessions import GameSession
 from go_rl.frontends.web.snapshots import choices_text, snapshot_of
 from go_rl.games import State, TicTacToe
+from go_rl.games.go.counting.count import Count
 from go_rl.games.go.game import captures_of, count, handicap_of
-from go_rl.games.go.scoring import Count
 from go_rl.records.record import Result
 from go_rl.records.tree import Line
 

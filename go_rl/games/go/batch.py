@@ -10,8 +10,9 @@ from go_rl.common.errors import InputError
 from go_rl.games.base import Batch, Game, Move
 from go_rl.games.go import chain_kernels as chains
 from go_rl.games.go import rule_kernels as kernels
-from go_rl.games.go.life import judge
-from go_rl.games.go.scoring import CHINESE, JAPANESE, TROMP_TAYLOR, Count
+from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.rules import KO_RULES, Rules
 
 _REASONS = {
     kernels.OCCUPIED: "the point is occupied",
@@ -24,8 +25,8 @@ _REASONS = {
 class GoBatch(Batch):
     """`arrays` holds the boards, status and history that `rule_kernels` describes, and the komi, float64 [B]."""
 
-    def __init__(self, game: Game, count: int, suicide: bool, rules: str) -> None:
-        self.game, self.width, self.suicide, self.rules = game, game.size + 1, suicide, rules
+    def __init__(self, game: Game, count: int, rules: Rules) -> None:
+        self.game, self.width, self.rules, self._ko = game, game.size + 1, rules, KO_RULES.index(rules.ko)
         empty, self.cells = chains.empty_board(game.size)
         self.arrays = (
             empty[None].repeat(count, axis=0),
@@ -47,7 +48,7 @@ class GoBatch(Batch):
     def legal_mask(self) -> np.ndarray:
         boards, status, history, _ = self.arrays
         legal = np.zeros((len(self), self.game.num_actions), np.bool_)
-        kernels.fill_legal(boards, status, history, self.width, self.suicide, legal)
+        kernels.fill_legal(boards, status, history, self.width, self.rules.suicide, self._ko, legal)
         return legal
 
     def sensible_mask(self, legal: np.ndarray) -> np.ndarray:
@@ -66,8 +67,8 @@ class GoBatch(Batch):
 
     def first_illegal(self, actions: np.ndarray) -> tuple[int, str] | None:
         boards, status, history, _ = self.arrays
-        row, legality = kernels.first_illegal(boards, status, history, actions, self.width, self.suicide)
-        return None if legality == kernels.LEGAL else (row, _REASONS[legality])
+        row, broken = kernels.first_illegal(boards, status, history, actions, self.width, self.rules.suicide, self._ko)
+        return None if broken == kernels.LEGAL else (row, _REASONS[broken])
 
     def advance(self, actions: np.ndarray) -> None:
         self.reserve_history(1)
@@ -115,21 +116,21 @@ class GoBatch(Batch):
         black, white = status[row, kernels.PLACED : kernels.PLACED + 2] - ((stones > 0).sum(), (stones < 0).sum())
         return int(white), int(black)
 
-    def area_komi(self, rules: str) -> np.ndarray:
+    def area_komi(self, rules: Rules) -> np.ndarray:
         """float [B]: the komi at which counting area gives about the result that these rules give.
 
-        Chinese rules add the handicap. Japanese rules add the stones that Black has played, less those of White, since
-        area counts each as a point and territory does not. They also charge the player to move half a point, as it may
-        play one more stone.
+        Area rules add White's points for a handicap. Territory rules add the stones that Black has played, less those
+        of White, since area counts each as a point and territory does not. They also charge the player to move half a
+        point, as it may play one more stone.
         """
         _, status, _, komi = self.arrays
-        if rules == JAPANESE:
+        if rules.scoring == "territory":
             return komi + status[:, kernels.PLACED] - status[:, kernels.PLACED + 1] + 0.5 - status[:, kernels.TO_PLAY]
-        return komi + status[:, kernels.HANDICAP] if rules == CHINESE else komi.copy()
+        return komi + [rules.compensation(stones) for stones in status[:, kernels.HANDICAP]]
 
     def count(self, row: int) -> Count:
         (_, status, _, komi), (stones,) = self.arrays, self.take([row]).stones()
-        dead = np.zeros(len(stones), np.bool_) if self.rules == TROMP_TAYLOR else judge(stones).dead
+        dead = judge(stones).dead if self.rules.removes_dead_stones else np.zeros(len(stones), np.bool_)
         return Count(self.rules, stones, dead, komi.item(row), status.item(row, kernels.HANDICAP), self.captures(row))
 
     def give_turn(self, player: int) -> None:
@@ -148,14 +149,14 @@ class GoBatch(Batch):
         return differences
 
     def ownership(self) -> np.ndarray:
-        if self.rules != TROMP_TAYLOR:
+        if self.rules.removes_dead_stones:
             return np.array([self.count(row).area for row in range(len(self))], np.int8)
         (boards, _, _, _), ownership = self.arrays, np.empty((len(self), self.game.size**2), np.int8)
         kernels.fill_ownership(boards, self.width, np.empty(boards.shape[1:], np.int16), ownership)
         return ownership
 
     def scores(self) -> np.ndarray:
-        if self.rules != TROMP_TAYLOR:
+        if self.rules.removes_dead_stones:
             return np.array([self.count(row).lead for row in range(len(self))])
         (boards, _, _, komi), areas = self.arrays, np.empty(len(self))
         kernels.fill_areas(boards, self.width, np.empty(boards.shape[1:], np.int16), areas)

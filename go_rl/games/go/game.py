@@ -1,4 +1,4 @@
-"""Go, with positional superko and two passes to end. The rules differ only in how they count: see `scoring.py`."""
+"""Go, which two passes end. Its rule sets are in `counting/rules.py`."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -11,9 +11,10 @@ from go_rl.common.settings import setting
 from go_rl.games.base import Encoder, Game, Move, State
 from go_rl.games.drawing import Appearance
 from go_rl.games.go.batch import GoBatch
+from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.rules import KO_RULES, RULES, TROMP_TAYLOR, Rules
 from go_rl.games.go.handicap import fixed_handicap, star_points
 from go_rl.games.go.planes import ENCODER
-from go_rl.games.go.scoring import RULES, TROMP_TAYLOR, Count
 
 HANDICAP_KOMI = 0.5
 
@@ -24,14 +25,26 @@ class Go(Game):
 
     size: int = setting(9, "The number of lines on each side of the board", 2, 19)
     komi: float = setting(7.5, "Points added to White's score", -1000, 1000)
-    suicide: bool = setting(False, "Allow the suicide of several stones. That of one stone repeats the position")
-    rules: str = setting(TROMP_TAYLOR, "How a game is counted; `chinese` in `play` and `serve`", choices=RULES)
+    suicide: bool = setting(False, "Allow the suicide of several stones, as `new-zealand` always does")
+    rules: str = setting(TROMP_TAYLOR, "The rule set; `chinese` in `play` and `serve`", choices=tuple(RULES))
+    ko: str = setting("usual", "The ko rule, in place of that of the rule set", choices=("usual", *KO_RULES))
 
     scores_points = True
 
     def __str__(self) -> str:
         """Stored files compare names, and those of the first release name no rules."""
-        return super().__str__().removesuffix(f",rules={TROMP_TAYLOR}")
+        return super().__str__().removesuffix(",ko=usual").removesuffix(f",rules={TROMP_TAYLOR}")
+
+    @property
+    def rules_in_force(self) -> Rules:
+        """Tromp-Taylor rules are also those of training, so their suicide must be asked for."""
+        rules = RULES[self.rules]
+        suicide = self.suicide or (rules.suicide and self.rules != TROMP_TAYLOR)
+        return rules._replace(suicide=suicide, ko=rules.ko if self.ko == "usual" else self.ko)
+
+    def under(self, rules: str) -> Self:
+        """This board and komi under one of RULES, as a server or a record means it."""
+        return dataclasses.replace(self, rules=rules, suicide=rules == TROMP_TAYLOR, ko="usual")
 
     @property
     def num_actions(self) -> int:
@@ -50,7 +63,7 @@ class Go(Game):
         return Appearance(("Black", "White"), stones_on_lines=True, star_points=frozenset(star_points(self.size)))
 
     def batch(self, count: int) -> GoBatch:
-        return GoBatch(self, count, self.suicide, self.rules)
+        return GoBatch(self, count, self.rules_in_force)
 
     def initial_state(self, handicap: int = 0) -> State:
         """With a handicap of 2 to 9, Black's stones stand on the star points and White moves first."""
@@ -105,10 +118,10 @@ class Go(Game):
 
     @property
     def removes_dead_stones(self) -> bool:
-        return self.rules != TROMP_TAYLOR
+        return RULES[self.rules].removes_dead_stones
 
     def for_search(self) -> Self:
-        return dataclasses.replace(self, rules=TROMP_TAYLOR)
+        return dataclasses.replace(self, rules=TROMP_TAYLOR, ko="usual")
 
 
 def go_batch(state: State) -> GoBatch:
@@ -133,7 +146,7 @@ def captures_of(state: State) -> tuple[int, int]:
 
 
 def count(state: State) -> Count:
-    """The count if the game ended now."""
+    """The count if the game ended now. `State.score` is its lead, and every frontend shows it."""
     return go_batch(state).count(0)
 
 
@@ -151,7 +164,7 @@ def state_for_search(state: State) -> State:
     An earlier pass is forgotten, so that a search cannot win by passing while its own dead stones stand.
     """
     old, game = go_batch(state), require_go(state.game, "these rules are for Go").for_search()
-    if old.rules == TROMP_TAYLOR:
+    if not old.rules.removes_dead_stones:
         return state
     batch = go_batch(game.adopt(state))
     batch.avoided, (*_, komi) = old.avoided, batch.arrays

@@ -28,7 +28,7 @@ from go_rl.games.go.chain_kernels import (
     liberties_after,
     neighbours,
 )
-from go_rl.games.go.rule_kernels import LEGAL, PASSES, RECENT, TO_PLAY, TURN, legality, play
+from go_rl.games.go.rule_kernels import LEGAL, PASSES, POSITIONAL, RECENT, TO_PLAY, TURN, legality, play
 from go_rl.games.go.tactics import is_good_shape, list_urgent, looks_like_eye, next_seed, surrounding
 from go_rl.games.playouts import PlayoutPolicy, move_priors, play_out
 
@@ -47,7 +47,7 @@ def _play_out_go(
     batch.reserve_history(batch.game.move_cap)
     boards, status, history, komi = batch.arrays
     moves = np.full((len(batch), batch.game.move_cap), NO_ACTION, np.int16)
-    options = _Options(policy != "uniform", policy == "heavy", take_wins, batch.suicide)
+    options = _Options(policy != "uniform", policy == "heavy", take_wins, batch.rules.suicide)
     seeds, scratch = rng.integers(2**32, size=len(batch)), np.empty((2, *boards.shape[1:]), np.int16)
     _play_out_all(boards, status, history, komi, batch.width, options, seeds, scratch, moves)
     return moves
@@ -117,7 +117,7 @@ def _pick_random(
         cell = wide(cells[index])
         if cell == 0 or not (
             (options.keep_eyes and looks_like_eye(board, cell, colour, width))
-            or legality(board, history, status[TURN], cell, colour, width, suicide) != LEGAL
+            or legality(board, history, status[TURN], cell, colour, width, suicide, POSITIONAL) != LEGAL
             or (options.heavy and _is_large_self_atari(board, cell, colour, width, scratch))
         ):
             return index, seed

@@ -34,11 +34,12 @@ HANDICAP = 8  # the number of handicap stones
 STATUS = 9  # the number of columns
 
 LEGAL, OCCUPIED, SUICIDE, KO, SUPERKO = range(5)
+SIMPLE, POSITIONAL, SITUATIONAL = range(3)  # the ko rules
 
 
 @inlined
 def legality(
-    board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool
+    board: np.ndarray, history: np.ndarray, turn: int, cell: int, colour: int, width: int, suicide: bool, ko: int
 ) -> int:
     """LEGAL, or the rule that a stone on this cell would break."""
     if board[COLOUR, cell] != EMPTY:
@@ -55,9 +56,15 @@ def legality(
     repeats = 0
     for earlier in range(turn):  # Without an early exit, the compiler vectorises this loop.
         repeats += history[earlier] == after
-    if repeats:
-        return KO if history[turn - 1] == after else SUPERKO
-    return LEGAL
+    if not repeats:
+        return LEGAL
+    if history[turn - 1] == after:
+        return KO
+    if ko == SITUATIONAL:
+        for earlier in range(turn - 1, -1, -2):  # In these the same player was to move, if the turns alternated.
+            if history[earlier] == after:
+                return SUPERKO
+    return SUPERKO if ko == POSITIONAL else LEGAL
 
 
 @kernel
@@ -95,7 +102,7 @@ def longest_game(status: np.ndarray) -> int:
 
 @kernel
 def fill_legal(
-    boards: np.ndarray, status: np.ndarray, history: np.ndarray, width: int, suicide: bool, legal: np.ndarray
+    boards: np.ndarray, status: np.ndarray, history: np.ndarray, width: int, suicide: bool, ko: int, legal: np.ndarray
 ) -> None:
     """Set the legal moves in bool [B, A], which starts false."""
     for game in range(len(boards)):
@@ -109,20 +116,20 @@ def fill_legal(
                 legal[game, action] = empty = board[COLOUR, cell] == EMPTY
                 needs_check = (board[LIBERTIES, cell] == 0) | (board[HELD, cell] & colour > 0)
                 if empty & needs_check:  # `&` makes this a single branch, which is seldom taken.
-                    legal[game, action] = legality(board, hashes, turn, cell, colour, width, suicide) == LEGAL
+                    legal[game, action] = legality(board, hashes, turn, cell, colour, width, suicide, ko) == LEGAL
                 action += 1
         legal[game, action] = True
 
 
 @kernel
 def first_illegal(
-    boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int, suicide: bool
+    boards: np.ndarray, status: np.ndarray, history: np.ndarray, actions: np.ndarray, width: int, suicide: bool, ko: int
 ) -> tuple[int, int]:
     """The first game whose action is illegal, with the rule that it breaks; or 0 and LEGAL."""
     for game, action in enumerate(actions):
         if 0 <= action < (width - 1) ** 2:
-            turn, colour = status[game, TURN], status[game, TO_PLAY] + 1
-            broken_rule = legality(boards[game], history[game], turn, cell_of(action, width), colour, width, suicide)
+            turn, colour, cell = status[game, TURN], status[game, TO_PLAY] + 1, cell_of(action, width)
+            broken_rule = legality(boards[game], history[game], turn, cell, colour, width, suicide, ko)
             if broken_rule != LEGAL:
                 return game, broken_rule
     return 0, LEGAL

@@ -8,7 +8,7 @@ import numpy as np
 from go_rl.games import Batch, Game
 from go_rl.games.base import Encoder
 from go_rl.games.go.batch import GoBatch
-from go_rl.games.go.scoring import JAPANESE
+from go_rl.games.go.counting.rules import CHINESE, JAPANESE, RULES
 from go_rl.records.record import Record
 from go_rl.training.data.endings import Endings
 from go_rl.training.data.game_store import Column, GameStore, Samples
@@ -26,14 +26,16 @@ class _RecordedGames(GameStore):
 
     def add(self, records: Sequence[Record]) -> None:
         super().add(records)
-        self._is_japanese.append([record.rules == JAPANESE and record.komi is not None for record in records])
+        self._is_japanese.append(
+            [each.komi is not None and RULES[each.rules or CHINESE].scoring == "territory" for each in records]
+        )
 
     def states(self, games: np.ndarray, turns: np.ndarray) -> Batch:
         states = super().states(games, turns)
         if (is_japanese := self._is_japanese[games]).any():
             assert isinstance(states, GoBatch)
             *_, komi = states.arrays
-            komi[is_japanese] = states.area_komi(JAPANESE)[is_japanese]
+            komi[is_japanese] = states.area_komi(RULES[JAPANESE])[is_japanese]
         return states
 
 

@@ -7,7 +7,7 @@ playouts that have the recorded winner are averaged. That is done when a game is
 import numpy as np
 
 from go_rl.games.go.batch import GoBatch
-from go_rl.games.go.life_playouts import play_out
+from go_rl.games.go.counting.life_playouts import play_out
 from go_rl.training.data.game_store import GameStore
 
 _PLAYOUTS = 4

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from go_rl.games import Batch, Go
-from go_rl.games.go.game import go_batch
-from go_rl.games.go.scoring import CHINESE, JAPANESE, TROMP_TAYLOR
+from go_rl.games.go.counting.rules import CHINESE, RULES, TROMP_TAYLOR
+from go_rl.games.go.game import handicap_of
 from go_rl.records.record import Record
 
 _LOWEST_EVEN_KOMI = 4  # Even games have had 4.5 or more since komi came into use.
@@ -20,15 +20,15 @@ def labelled(record: Record) -> Record:
     Without a komi, the result cannot be read. A low komi or a handicap only evens out unequal players, so the result
     does not show what it is worth. Games under Tromp-Taylor rules, such as self-play's, are given theirs at random.
     """
-    if record.komi is None:
+    if (komi := record.komi) is None:
         return replace(record, result=None)
     if record.rules == TROMP_TAYLOR:
         return record
-    if record.komi < _LOWEST_EVEN_KOMI:
+    if komi < _LOWEST_EVEN_KOMI:
         record = replace(record, result=None)
-    if record.rules != JAPANESE and (record.setup or record.handicap):  # Japanese komi changes from move to move.
-        start = go_batch(Go(record.size).start(record.komi, record.setup, record.handicap))
-        record = replace(record, komi=start.area_komi(CHINESE).item())
+    if record.setup or record.handicap:  # Territory rules give no points for it. Their komi changes from move to move.
+        handicap = handicap_of(Go(record.size).start(None, record.setup, record.handicap))
+        record = replace(record, komi=komi + RULES[record.rules or CHINESE].compensation(handicap))
     return record
 
 

@@ -96,7 +96,7 @@ def test_loadsgf(tmp_path):
         path.write_text(broken)
         assert replies("play b E5", f"loadsgf {path}", "final_score")[1:] == ["? cannot load file", "= B+73.5"]
     path.write_text("(;SZ[5]AW[aa])")
-    assert replies("komi 2", f"loadsgf {path}", "final_score")[2] == "= W+27"
+    assert replies("komi 2", f"loadsgf {path}", "final_score")[2] == "= W+25"  # No KM is no komi.
 
 
 def test_a_loaded_game_may_have_repeated_a_position(tmp_path):

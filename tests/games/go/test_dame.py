@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import diagram
 
-from go_rl.games.go.dame import count_with_dame_filled
+from go_rl.games.go.counting.dame import count_with_dame_filled
 from go_rl.games.go.game import count
 
 # Column D is neutral, and neither wall needs another stone.

@@ -3,9 +3,9 @@ import pytest
 from helpers import ONE_DEAD_STONE, SEKI, SETTLED, diagram, play
 
 from go_rl import load_game
-from go_rl.games.go import life
+from go_rl.games.go.counting import life
+from go_rl.games.go.counting.regions import pass_alive
 from go_rl.games.go.game import count, state_for_search
-from go_rl.games.go.regions import pass_alive
 
 # White has one eye, and so has the black group in the corner. They share A3.
 SEKI_WITH_EYES = """

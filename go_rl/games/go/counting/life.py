@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.games.go.life_playouts import final_owners
-from go_rl.games.go.regions import border, chains, components, pass_alive
+from go_rl.games.go.counting.life_playouts import final_owners
+from go_rl.games.go.counting.regions import border, chains, components, pass_alive
 
 # A chain is dead if its mean ownership, for its own colour, is below both of these.
 _LIVES_BY_PLAYING = 0.0  # when that colour moves first, as it does in two games of three

@@ -28,7 +28,7 @@ from go_rl.games.go.chain_kernels import (
     touches,
     two_liberties,
 )
-from go_rl.games.go.rule_kernels import LEGAL, PASSES, RECENT, STATUS, TO_PLAY, TURN, legality, play
+from go_rl.games.go.rule_kernels import LEGAL, PASSES, POSITIONAL, RECENT, STATUS, TO_PLAY, TURN, legality, play
 from go_rl.games.go.tactics import list_urgent, looks_like_eye, next_seed
 
 LARGEST_NAKADE = 6
@@ -172,7 +172,7 @@ def _play_out(
                 seed = next_seed(seed)
                 index, count = seed * count >> 32, count - 1
                 cell, cells[index] = wide(cells[index]), cells[count]
-                if legality(board, history, status[TURN], cell, colour, width, False) == LEGAL and (
+                if legality(board, history, status[TURN], cell, colour, width, False, POSITIONAL) == LEGAL and (
                     stage != _OTHERS or _is_sensible(board, cell, colour, width, boards[0], boards[1, 1])
                 ):
                     move = cell

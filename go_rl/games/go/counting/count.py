@@ -7,17 +7,16 @@ from typing import Self
 import numpy as np
 
 from go_rl.common.errors import InputError
-from go_rl.games.go.life import judge
-from go_rl.games.go.regions import border, chains, components, surrounded
-
-TROMP_TAYLOR, CHINESE, JAPANESE = RULES = ("tromp-taylor", "chinese", "japanese")
+from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.regions import border, chains, components, surrounded
+from go_rl.games.go.counting.rules import Rules
 
 
 @dataclass(frozen=True, eq=False)
 class Count:
     """A position with its dead stones marked. Arrays are [S * S] by action; signed ones are 1 for Black."""
 
-    rules: str
+    rules: Rules
     stones: np.ndarray  # int8, with the dead ones
     dead: np.ndarray  # bool
     komi: float
@@ -47,7 +46,7 @@ class Count:
     def territory(self) -> np.ndarray:
         """int8: the empty points and dead stones that count for a player."""
         territory = self.area - self.living
-        return territory * ~self.seki if self.rules == JAPANESE else territory
+        return territory * ~self.seki if self.rules.scoring == "territory" else territory
 
     def colours_beside(self, point: int) -> int:
         """How many of the two colours have a living stone next to this point."""
@@ -57,14 +56,14 @@ class Count:
         """The terms of a player's sum, by name."""
         colour = 1 - 2 * player
         terms: dict[str, float] = {"territory": int((self.territory == colour).sum())}
-        if self.rules == JAPANESE:
+        if self.rules.scoring == "territory":
             terms["prisoners"] = self.captures[player] + int((self.dead & ~self.seki & (self.stones != colour)).sum())
         else:
             terms["stones"] = int((self.living == colour).sum())
         if player == 1:
             terms["komi"] = self.komi
-            if self.rules == CHINESE and self.handicap:
-                terms["handicap"] = self.handicap
+            if compensation := self.rules.compensation(self.handicap):
+                terms["handicap"] = compensation
         return terms
 
     @property

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from go_rl.games.base import State
+from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.life_playouts import LARGEST_NAKADE
+from go_rl.games.go.counting.regions import border, components
 from go_rl.games.go.game import Go, avoiding, count, go_batch
-from go_rl.games.go.life import judge
-from go_rl.games.go.life_playouts import LARGEST_NAKADE
-from go_rl.games.go.regions import border, components
-from go_rl.games.go.scoring import JAPANESE, Count
 
 # Bounds on a point's ownership, for the player who counts it, when the other player moves first.
 _UNSURE_BELOW = 0.3  # It is still to be played for.
@@ -41,7 +41,7 @@ def moves_left(state: State, has_more: Callable[[State], bool] | None = None) ->
         return np.append(_safe(state, neutral) | _regions_touching(threatened & (has_more is None), now), True)
 
     # A pass now ends the game.
-    wins, dame = sign * now.lead > 0, _safe(state, neutral) & (not is_closed or now.rules != JAPANESE)
+    wins, dame = sign * now.lead > 0, _safe(state, neutral) & (not is_closed or now.rules.scoring == "area")
     if wins and is_closed:  # It goes on only against stones that it calls dead, and the opponent may not.
         disputed = unsure & now.dead & (now.stones == -sign)
         return np.append(_regions_touching(disputed, now) if unsure.any() else dame, True)

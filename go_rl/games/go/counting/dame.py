@@ -11,10 +11,10 @@ import numpy as np
 
 from go_rl.games.base import State
 from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
+from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.regions import border, chains
 from go_rl.games.go.game import captures_of, go_batch
-from go_rl.games.go.life import judge
-from go_rl.games.go.regions import border, chains
-from go_rl.games.go.scoring import Count
 
 _LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
 _MOST_CAPTURED = 1  # living stones
