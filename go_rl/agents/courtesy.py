@@ -15,7 +15,7 @@ from go_rl.classic.lookahead import Outline, SearchResult, Step
 from go_rl.games import State
 from go_rl.games.go.counting.endgame import cleanup_moves, has_passed, is_hopeless, moves_left
 from go_rl.games.go.game import avoiding, count, state_for_search
-from go_rl.search.analysis import Analysis, Candidate
+from go_rl.search.analysis import Analysis
 
 _CHECK_VISITS = 64
 # A game is not settled if moving first is worth more than either of these, which allow for a dame and for noise.
@@ -28,7 +28,7 @@ class CourteousAgent(Agent):
 
     agent: Agent
     resigns: bool = False  # in a hopeless game
-    cleanup: Literal["never", "winning", "always"] = "never"  # when it captures dead stones before it passes
+    cleanup: Literal["never", "unless lost", "always"] = "never"  # when it captures dead stones before it passes
 
     def get_move(self, state: State, time_limit: float | None = None) -> int:
         started, allowed = time.perf_counter(), self._allowed(state, time_limit)
@@ -54,8 +54,9 @@ class CourteousAgent(Agent):
             return None
         legal, left = batch.legal_mask()[0], self._moves_left(state, time_limit)
         # Before the end is near, the wrapped agent captures dead stones anyway.
-        is_winning = left is not None and state.score * (1 - 2 * state.to_play) > 0
-        cleans_up = self.cleanup == "always" or (self.cleanup == "winning" and is_winning)
+        cleans_up = self.cleanup == "always" or (
+            self.cleanup == "unless lost" and left is not None and state.score * (1 - 2 * state.to_play) >= 0
+        )
         if cleans_up and (captures := cleanup_moves(state)).any():
             return legal & np.append(captures | (not has_passed(state) if left is None else left[:-1]), False)
         return None if left is None else legal & left
@@ -81,11 +82,11 @@ class CourteousAnalyser(CourteousAgent, Analyser):
 
     def analyse(self, state: State, time_limit: float | None = None, visits: int | None = None) -> Iterator[Analysis]:
         started, allowed = time.perf_counter(), self._allowed(state, time_limit)
-        if _only_passes(allowed):
-            yield _analysis_by_count(state)
-            return
+        if _only_passes(allowed) and visits is None:
+            visits = 1  # No search could change the move.
         for analysis in self.agent.analyse(_searched(state, allowed), _time_left(time_limit, started), visits):
-            yield replace(analysis, state=state)
+            analysis = _in_real_game(analysis, state)
+            yield _by_count(analysis) if _only_passes(allowed) else analysis
 
     def _moves_left(self, state: State, time_limit: float | None) -> np.ndarray | None:
         return moves_left(state, partial(self._has_more, time_limit=time_limit))
@@ -166,8 +167,21 @@ def _within(allowed: np.ndarray | None, action: int) -> int:
     return action if allowed is None or allowed[action] else int(allowed.argmax())
 
 
-def _analysis_by_count(state: State) -> Analysis:
-    now, sign, passing = count(state), 1 - 2 * state.to_play, state.board.size
-    lead = sign * now.lead
-    win_rate, ownership = float(np.sign(lead) + 1) / 2, sign * now.area.reshape(state.board.shape).astype(np.float32)
-    return Analysis(state, [Candidate(passing, 1.0, 1, win_rate, lead, (passing,))], 1, win_rate, lead, ownership)
+def _in_real_game(analysis: Analysis, state: State) -> Analysis:
+    """The search has forgotten an earlier pass, so its line may go on after a pass that ends this game."""
+    passing = state.board.size
+    if not state.play(passing).is_terminal:
+        return replace(analysis, state=state)
+    candidates = [each._replace(line=(passing,)) if each.action == passing else each for each in analysis.candidates]
+    line_visits = {action: visits for action, visits in analysis.line_visits.items() if action != passing}
+    return replace(analysis, state=state, candidates=candidates, line_visits=line_visits)
+
+
+def _by_count(analysis: Analysis) -> Analysis:
+    """In a settled game the figures are known."""
+    state, sign = analysis.state, 1 - 2 * analysis.state.to_play
+    final = count(state.play(state.board.size))
+    lead, ownership = sign * final.lead, sign * final.area.reshape(state.board.shape).astype(np.float32)
+    win_rate = float(np.sign(lead) + 1) / 2
+    passing = analysis.candidates[0]._replace(win_rate=win_rate, lead=lead)
+    return replace(analysis, candidates=[passing], win_rate=win_rate, lead=lead, ownership=ownership)

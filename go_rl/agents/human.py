@@ -74,7 +74,7 @@ class HumanAgent(Agent):
         _show(state)
         if state.moves and state.moves[-1].action == state.game.pass_action:
             stones = "dead stones come off" if state.game.removes_dead_stones else "all stones count, dead or not"
-            print(f"If you pass too, {stones}: {_outcome(state, state.score)}.")
+            print(f"If you pass too, {stones}: {_outcome(state, state.play(state.moves[-1].action).score)}.")
         if time_limit is not None:
             print("You have {}:{:02} left.".format(*divmod(int(time_limit), 60)))
         mark = f" ({'XO'[state.to_play]})" if state.game.appearance.stones_on_lines else ""

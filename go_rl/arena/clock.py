@@ -43,6 +43,7 @@ class PlayerClock:
     def set(self, seconds: float, stones: int) -> None:
         """Correct the clock, as GTP's `time_left` does. In byo-yomi, `stones` counts the periods."""
         self.remaining, self._stones = seconds, min(stones, 1) if self.control.japanese else stones
+        self._enter_overtime()
 
     def spend(self, seconds: float) -> None:
         """Charge for one move, and add the increment."""

@@ -5,16 +5,15 @@ import tempfile
 from pathlib import Path
 
 from go_rl.agents.engine import gnugo_command
-from go_rl.agents.network_count import final_count
 from go_rl.games import Go
+from go_rl.games.go.counting.rules import JAPANESE
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 
 
 def our_lead(record: Record) -> float:
-    """As GTP's `final_score` gives it."""
     *_, last = record.states(_game_of(record))
-    return final_count(last).lead
+    return last.score
 
 
 def gnugo_lead(record: Record) -> float:
@@ -29,4 +28,4 @@ def gnugo_lead(record: Record) -> float:
 
 
 def _game_of(record: Record) -> Go:
-    return Go(record.size, rules=record.rules or "japanese")  # Professionals' records seldom name their rules.
+    return record.game(JAPANESE)  # Professionals' records seldom name their rules.

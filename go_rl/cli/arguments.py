@@ -40,6 +40,7 @@ def between(least: int, most: float) -> Callable[[str], float]:
 
 count, whole = between(1, LARGEST), between(0, LARGEST)
 seed = _checked(int, 0, math.inf, "a whole number from 0")  # numpy takes any size.
+komi = _checked(float, -1000, 1000, "a number from -1000 to 1000")
 positive = _checked(float, 1e-9, LARGEST, f"a number above 0, up to {LARGEST:g}")
 
 

@@ -31,6 +31,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add("paths", type=Path, nargs="+", metavar="PATH", help=arguments.RECORDS_HELP)
     add("--to", type=Path, required=True, metavar="DIR", help="the folder for the annotated copies")
     add("--visits", type=arguments.count, metavar="N", help="for each search (default: 100 on 9x9, and 22 on 19x19)")
+    add("--komi", type=arguments.komi, default=0.0, metavar="K", help="for records that name none (default: 0)")
     add("--checkpoint", default="", metavar="F", help="the network that judges (default: the shipped one)")
     arguments.add_json(review_parser)
 
@@ -77,7 +78,7 @@ def review(options: Namespace) -> None:
     from go_rl.frontends.review import review_files
 
     judge = {"visits": options.visits, "checkpoint": options.checkpoint, "trust": options.trust}
-    for game in review_files(options.paths, options.to, **judge):
+    for game in review_files(options.paths, options.to, options.komi, **judge):
         with tqdm.external_write_mode():
             print(json.dumps(game.summary()) if options.json else game.table(), flush=True)
 

@@ -3,6 +3,7 @@
 import itertools
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,7 +33,8 @@ class InputFile(NamedTuple):
 class ReviewedGame(NamedTuple):
     source: str
     place: str  # such as ", game 2" in a file of several
-    record: Record
+    record: Record  # with the komi that it was reviewed at
+    is_komi_assumed: bool
     mistakes: list[Mistake]
     written: Path
 
@@ -43,7 +45,12 @@ class ReviewedGame(NamedTuple):
             | {"points_lost": points_lost, "win_rate_lost": win_rate_lost}
             for number, played, better, points_lost, win_rate_lost in self.mistakes
         ]
-        return {"source": self.source, "mistakes": mistakes}
+        return {
+            "source": self.source,
+            "komi": self.record.komi,
+            "komi_assumed": self.is_komi_assumed,
+            "mistakes": mistakes,
+        }
 
     def table(self) -> str:
         vertex = Go(self.record.size).vertex
@@ -54,11 +61,12 @@ class ReviewedGame(NamedTuple):
         ]
         lost = "Points lost" if all(each.points_lost for each in self.mistakes) else " Win % lost"
         body = [f"  Move  Player  Played  Better  {lost}", *rows] if rows else ["  No costly move was found."]
+        body += [f"  {_assumption(self.record)} Give another with --komi."] if self.is_komi_assumed else []
         return "\n".join([f"{self.source}{self.place} -> {self.written}", *body, ""])
 
 
-def review_files(paths: Sequence[Path], folder: Path, **options: Any) -> Iterator[ReviewedGame]:
-    """Yields a file's games once it is written. `options` are those of `review_moves`.
+def review_files(paths: Sequence[Path], folder: Path, komi: float = 0.0, **options: Any) -> Iterator[ReviewedGame]:
+    """Yields a file's games once it is written. `komi` is for games that name none, and `options` for `review_moves`.
 
     A file or game that cannot be reviewed is named in a warning. Raises InputError if none can.
     """
@@ -73,17 +81,24 @@ def review_files(paths: Sequence[Path], folder: Path, **options: Any) -> Iterato
             for number, tree in enumerate(trees, 1):
                 place = f", game {number}" if len(trees) > 1 else ""
                 if line := _main_line(tree, file.source + place):
-                    reviewed = []
-                    for item in review_moves(line.record, **options):
+                    record, reviewed = line.record, []
+                    if is_assumed := record.komi is None:
+                        record = replace(record, komi=komi)
+                        line.add_comment(0, f"Review: {_assumption(record)}")
+                    for item in review_moves(record, **options):
                         reviewed.append(item)
                         bar.update()
-                    games.append((place, line.record, _annotate(line, costliest(reviewed))))
+                    games.append((place, record, is_assumed, _annotate(line, costliest(reviewed))))
             if games:
                 written = _write_new(folder / file.name, write_trees(trees), reserved)
                 yield from (ReviewedGame(file.source, *game, written) for game in games)
             count += len(games)
     if not count:
         raise InputError(f"no game to review in {', '.join(map(str, paths))}")
+
+
+def _assumption(record: Record) -> str:
+    return f"The record names no komi, so {record.komi:g} is assumed."
 
 
 def _read_inputs(paths: Sequence[Path], folder: Path) -> Iterator[InputFile]:

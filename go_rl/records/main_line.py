@@ -47,6 +47,12 @@ _FALSE_END = re.compile(
     re.VERBOSE,
 )
 
+# Other servers' formats, by their files' suffix: why each is refused, and how its content shows it.
+OTHER_FORMATS = {
+    ".gib": ("it is a .gib file, from Tygem: convert it to SGF first", re.compile(rb"\\HS\s+\\\[")),
+    ".ngf": ("it is a .ngf file, from WBaduk: convert it to SGF first", re.compile(rb"\nPM[A-Z]{2}[BW][A-Z]{4}")),
+}
+
 
 class Malformed(Unusable):
     """A game that cannot be tokenised. An editor writes its `text` back as it was."""
@@ -71,7 +77,8 @@ def game_tokens(content: bytes, join_moves: bool = False) -> Iterator[list[Token
         content = content.decode(likeliest_encoding(content), "replace").encode()
         content = re.sub(rb"\bCA\[[\w-]*\]", b"CA[UTF-8]", content)  # Text editors leave the old name.
         if not _START.search(content):
-            yield Malformed("no SGF game was found in the file")
+            reasons = (reason for reason, signature in OTHER_FORMATS.values() if signature.search(content))
+            yield Malformed(next(reasons, "no SGF game was found in the file"))
             return
     if not content.isascii():
         content = _FALSE_END.sub(rb"\1\\]", _FALSE_ESCAPE.sub(rb"\1\\\\", content))

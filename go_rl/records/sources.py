@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self
 
 from go_rl.common.errors import InputError
-from go_rl.records.main_line import Node, main_lines
+from go_rl.records.main_line import OTHER_FORMATS, Node, main_lines
 from go_rl.records.record import Record, Unusable
 from go_rl.records.sgf import read_record
 
@@ -19,6 +19,7 @@ MOST_FILE_BYTES = 10**9
 MOST_TAR_HEADER_BYTES = 10**4
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
+_GAME_SUFFIXES, _ARCHIVES = (".sgf", *OTHER_FORMATS), (".zip", *_TAR_SUFFIXES)
 _EXTENDED_HEADERS = b"LKxgX"  # the type codes of GNU's long names and links, and of pax headers
 # zipfile raises RuntimeError for a password or an unknown compression, and a bad header may raise ValueError.
 READ_ERRORS = (
@@ -56,8 +57,9 @@ def unpack(files: Iterable[str]) -> Iterator[Content]:
     for file in files:
         try:
             for source, read in _members(file):
+                other_format = OTHER_FORMATS.get(os.path.splitext(source)[1].lower())
                 try:
-                    yield source, read()
+                    yield source, Unusable(other_format[0]) if other_format else read()
                 except READ_ERRORS as error:
                     yield source, _unusable(error, "the file cannot be read")
         except READ_ERRORS as error:
@@ -81,7 +83,7 @@ def most_unpacked_bytes(archive_bytes: int) -> int:
 def _walk(top: Path) -> Iterator[str]:
     unlisted: list[OSError] = []
     for folder, _, names in os.walk(top, onerror=unlisted.append):
-        yield from (os.path.join(folder, name) for name in names if _ends(name, ".sgf", ".zip", *_TAR_SUFFIXES))
+        yield from (os.path.join(folder, name) for name in names if _ends(name, *_GAME_SUFFIXES, *_ARCHIVES))
     yield from (error.filename for error in unlisted)  # Reading a folder fails, so the user is told of each.
 
 
@@ -149,7 +151,7 @@ def _tar_members(file: str) -> Iterator[Member]:
             if member.size < 0:  # It would lead back to an earlier header, for ever.
                 raise tarfile.ReadError("a file's size is negative")
             _check_room(member.offset_data + member.size, room)  # Even a member that is skipped gets decompressed.
-            if member.isfile() and _ends(member.name, ".sgf"):
+            if member.isfile() and _ends(member.name, *_GAME_SUFFIXES):
                 yield f"{file}/{member.name}", partial(_read, partial(tar.extractfile, member), member.size)
         tar.fileobj.read(2**20)  # This verifies the compression's checksum, which comes after the padding.
 
@@ -158,7 +160,7 @@ def _zip_members(file: str) -> Iterator[Member]:
     room = most_unpacked_bytes(os.path.getsize(file))
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            if _ends(member.filename, ".sgf"):
+            if _ends(member.filename, *_GAME_SUFFIXES):
                 yield f"{file}/{member.filename}", partial(_read, partial(archive.open, member), member.file_size, room)
                 room -= member.file_size if member.file_size <= room else 0
 

@@ -1,9 +1,11 @@
+import numpy as np
 import pytest
 from helpers import ONE_DEAD_STONE, SEKI, SETTLED, SQUARE_FOUR, diagram
 
 from go_rl import load_agent, load_checkpoint
 from go_rl.agents.base import Resignation
 from go_rl.agents.courtesy import against_person
+from go_rl.games.go.game import avoiding
 
 PASS = 81
 AGENTS = ["random", "greedy", "rave:playouts=50", "policy", "puct:visits=10", "best", "best:level=1", "best:level=7"]
@@ -32,6 +34,14 @@ def test_agents_pass_in_a_settled_game_whether_winning_or_losing(name):
         for player, rules in ((0, "chinese"), (1, "chinese"), (1, "japanese")):
             state = diagram(text, 1 - player, 7.5, rules)
             assert (move(name, state.play(PASS)), move(name, state)) == ("pass", "pass")
+
+
+def test_a_line_of_analysis_stops_at_the_pass_that_ends_the_game():
+    depths = np.ones((2, PASS + 1), np.int64)
+    depths[:, PASS] = 0
+    state = avoiding(diagram(SETTLED, 1, 7.5, "chinese").play(PASS), depths)
+    *_, analysis = load_agent("puct", state.game, seed=0).analyse(state, visits=20)
+    assert [(each.line, each.visits) for each in analysis.candidates] == [((PASS,), 20)]
 
 
 @pytest.mark.parametrize("name", ["random", "best:level=1"])

@@ -14,6 +14,7 @@ from helpers import ROOT, play
 
 from go_rl import load_agent, load_game
 from go_rl.agents.base import Resignation
+from go_rl.agents.engine import GtpAgent
 from go_rl.agents.spec import parse_agent
 from go_rl.agents.time_manager import Clock
 from go_rl.arena.entrants import read_entrants
@@ -339,3 +340,27 @@ def test_with_no_time_an_agent_still_moves_but_not_after_the_end(name):
     assert agent.get_move(play("E5"), time_limit=0) in play("E5").legal_actions()
     with pytest.raises(InputError, match="over"):
         agent.get_move(play("pass pass"))
+
+
+ENGINE_THAT_KEEPS_ITS_RULES = """
+import pathlib, sys
+for line in sys.stdin:
+    if line.startswith("kata-set-rules"):
+        pathlib.Path(sys.argv[1]).write_text(line.split()[1])
+    print("= true\\n", flush=True)
+"""
+
+
+@pytest.mark.parametrize(
+    ("game", "told"),
+    [
+        ("go", ("POSITIONAL", False, "AREA", "0", False)),
+        ("go:rules=chinese", ("POSITIONAL", False, "AREA", "N", True)),
+        ("go:rules=new-zealand", ("SITUATIONAL", True, "AREA", "0", True)),
+    ],
+)
+def test_an_outside_katago_is_sent_the_referees_exact_rules(game, told, tmp_path):
+    (script := tmp_path / "engine.py").write_text(ENGINE_THAT_KEEPS_ITS_RULES)
+    GtpAgent(load_game(game), [sys.executable, str(script), str(tmp_path / "rules.json")]).close()
+    rules = json.loads((tmp_path / "rules.json").read_text())
+    assert tuple(rules[key] for key in ("ko", "suicide", "scoring", "whiteHandicapBonus", "friendlyPassOk")) == told

@@ -128,3 +128,13 @@ def test_an_early_pass_is_a_mistake_even_if_it_ends_the_game():
 def test_a_review_may_go_on_from_any_move():
     record = read_sgf(BLUNDER.encode())
     assert list(review_moves(record, visits=8))[4:] == list(review_moves(record, first=4, visits=8))
+
+
+def test_an_assumed_komi_is_shown_and_can_be_changed(review, go_rl, tmp_path):
+    files = {"known.sgf": BLUNDER, "unknown.sgf": BLUNDER.replace("KM[7.5]", "")}
+    assert [(game["komi"], game["komi_assumed"]) for game in review(files)[0]] == [(7.5, False), (0, True)]
+    (known, unknown), _ = review(files, tmp_path / "in", "--to", tmp_path / "other", "--komi", "7.5")
+    assert (unknown["komi"], unknown["komi_assumed"], unknown["mistakes"]) == (7.5, True, known["mistakes"])
+    assert "so 7.5 is assumed" in (tmp_path / "other" / "unknown.sgf").read_text()
+    _, table, _ = go_rl("review", tmp_path / "in", "--to", tmp_path / "out", "--visits", "8")
+    assert table.count("so 0 is assumed. Give another with --komi") == 1

@@ -2,6 +2,7 @@ import io
 import json
 import tarfile
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -326,3 +327,36 @@ def test_inspect_prints_an_object_for_each_game(go_rl, tmp_path):
         [9, 7, 2, "white", None],
         [9, None, 0, "black", "it has no moves"],
     ]
+
+
+@pytest.mark.parametrize("komi", [50, 3.75, 650, 6.5, -50])
+def test_a_komi_that_looks_like_a_servers_spelling_is_written_so_that_it_comes_back(komi):
+    record = replace(read(b"(;SZ[9];B[ee])"), komi=komi)
+    assert read(write_record(record, load_game())).komi == komi
+
+
+def test_a_record_without_komi_is_played_without():
+    record = read(b"(;SZ[9]RU[Japanese];B[ee])")
+    assert (record.komi, record.game().komi, next(record.states()).game.komi) == (None, 0, 0)
+
+
+@pytest.mark.parametrize(("end", "player"), [("", 1), (";AE[gg]PL[B]", 0), (";PL[B]", 0), (";PL[W];B[aa];W[bb]", 0)])
+def test_the_player_to_move_is_named_after_moves_too(end, player):
+    record = read(f"(;SZ[9];B[ee];W[cc];B[gg]{end})".encode())
+    for each in (record, read(write_record(record, load_game()))):
+        assert list(each.states())[-1].to_play == player
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "server"),
+    [
+        ("a.gib", b"\\HS\r\n\\[GAMEBLACKNAME=one\\]\r\n\\HE\r\n\\GS\r\nSTO 0 2 1 15 3\r\n\\GE", "Tygem"),
+        ("a.NGF", b"Rated game\n19\none 3D\ntwo 3D\nwww.cyberoro.com\n0\n0\n6\nPMABBQEEQ\n", "WBaduk"),
+    ],
+)
+def test_other_servers_formats_are_refused_by_name(name, content, server, tmp_path):
+    with pytest.raises(ValueError, match=f"{server}: convert it to SGF"):
+        read(content)
+    (tmp_path / name).write_bytes(b"any content")
+    (game,) = read_games([tmp_path])
+    assert f"{server}: convert it to SGF" in game.skipped

@@ -45,6 +45,11 @@ def test_a_result_is_learned_only_if_the_komi_was_known_and_fair(root, is_learne
     assert samples.policies.sum(axis=1).tolist() == [1] * 18
 
 
+@pytest.mark.parametrize(("rules", "komi"), [("AGA", 8.5), ("NZ", 5.5)])
+def test_other_area_rules_give_white_less_for_a_handicap(rules, komi):
+    assert set(komis(samples_of(f"(;SZ[9]HA[4]KM[5.5]RU[{rules}]RE[B+R]AB[cg][cc][be][de]{WALLS})"))) == {komi}
+
+
 def test_chinese_rules_give_white_a_point_for_each_handicap_stone():
     samples = samples_of(f"(;SZ[9]HA[4]KM[5.5]RU[Chinese]RE[W+0.5]AB[cg][cc][be][de]{WALLS};W[];B[])")
     assert set(komis(samples)) == {9.5}

@@ -14,7 +14,6 @@ import numpy as np
 
 from go_rl.agents.base import Analyser, Resignation
 from go_rl.agents.courtesy import CourteousAgent, courteous
-from go_rl.agents.network_count import count_with_network, final_count
 from go_rl.agents.neural import scaled_visits
 from go_rl.agents.spec import AgentSpec
 from go_rl.arena.clock import PlayerClock, TimeControl
@@ -37,7 +36,8 @@ from go_rl.frontends.gtp.rules import with_rules
 from go_rl.games import Go, Move, State, require_go
 from go_rl.games.go.counting.regions import chains
 from go_rl.games.go.counting.rules import CHINESE
-from go_rl.games.go.handicap import free_handicap
+from go_rl.games.go.game import go_batch, with_handicap
+from go_rl.games.go.handicap import free_handicap, handicap_shown
 from go_rl.records.sgf import read_sgf
 
 _log = logging.getLogger(__name__)
@@ -59,10 +59,11 @@ class GtpServer:
     """A command that fails changes nothing."""
 
     def __init__(self, spec: AgentSpec, game: Go, told_rules: bool = True) -> None:
-        """Until it is told the rules, it captures dead stones in a game that it is winning, to suit any referee."""
+        """Until it is told the rules, it captures dead stones unless the game is lost, to suit any referee."""
         self._spec, self._game, self._told_rules = spec, game, told_rules
         self._agent = spec.load(game)
         self._state = game.initial_state()
+        self._knows_handicap = False  # Otherwise it follows from the order in which the first stones come.
         self._set_time(None)
         self._commands: dict[str, Command] = {
             "protocol_version": lambda: "2",
@@ -114,6 +115,7 @@ class GtpServer:
         """A new game from this position."""
         self._set_state(state)
         self._set_time(self._control)
+        self._knows_handicap = bool(state.setup or state.moves)
 
     def _set_state(self, state: State) -> None:
         """It also loads an agent for the state's size and rules."""
@@ -159,6 +161,7 @@ class GtpServer:
         stones = self._handicap_count(read_whole(number))
         with _failing_as("invalid number of stones"):
             self._state = self._game.initial_state(stones)
+        self._knows_handicap = True
         return self._vertices(stone.action for stone in self._state.setup)
 
     def _place_free_handicap(self, number: str) -> str:
@@ -216,7 +219,12 @@ class GtpServer:
         if not re.fullmatch(r"pass|[a-hj-z][0-9]{1,2}", vertex.lower()):
             raise InputError(SYNTAX)
         with _failing_as("illegal move"):
-            self._state = state.play(self._game.action(vertex))
+            self._set_position(state.play(self._game.action(vertex)))
+
+    def _set_position(self, state: State) -> None:
+        """Controllers send a handicap as Black's first moves, and an edited board's black stones as a handicap."""
+        shown = handicap_shown([*state.setup, *state.moves], self._game.size)
+        self._state = state if self._knows_handicap else with_handicap(state, shown)
 
     def _move(self, colour: str, cleanup: bool) -> str:
         (line,) = self._genmove(read_player(colour), None, cleanup)
@@ -232,7 +240,7 @@ class GtpServer:
         if cleanup:
             agent = dataclasses.replace(courteous(agent), cleanup="always")
         elif isinstance(agent, CourteousAgent) and not self._told_rules:
-            agent = dataclasses.replace(agent, cleanup="winning")
+            agent = dataclasses.replace(agent, cleanup="unless lost")
         with reporting_errors(self._spec.name), self._on_clock(state.to_play) as time_limit:
             try:
                 if reporter is None or not isinstance(agent, Analyser):
@@ -250,19 +258,20 @@ class GtpServer:
     def _undo(self) -> None:
         if not self._state.moves:
             raise InputError("cannot undo")
-        self._state = self._game.undo(self._state)
+        self._set_position(self._game.undo(self._state))
 
     # Scoring and analysis
 
     def _final_score(self) -> str:
-        lead = final_count(self._state).lead
+        lead = self._state.score
         return f"{'BW'[lead < 0]}+{abs(lead):g}" if lead else "0"
 
     def _final_status_list(self, status: str) -> str:
         if status.lower() not in ("alive", "dead", "seki"):
             raise InputError(SYNTAX)
         # Referees ask this under any rules, so dead stones are judged even where they count as they stand.
-        marked = count_with_network(dataclasses.replace(self._game, rules=CHINESE).adopt(self._state))
+        game = self._game if self._game.removes_dead_stones else self._game.under(CHINESE)
+        marked = go_batch(game.adopt(self._state)).marked(0)
         statuses = np.where(marked.dead, "dead", np.where(marked.seki, "seki", "alive"))
         return "\n".join(
             self._vertices(chain) for chain in chains(marked.stones) if statuses[chain[0]] == status.lower()
@@ -272,10 +281,12 @@ class GtpServer:
         """Search without moving. The reply ends when the controller sends another line."""
         assert isinstance(self._agent, Analyser)  # Otherwise the command is not listed.
         reporter = Reporter.read(kata, words, self._game)
-        visits = scaled_visits(_ANALYSIS_VISITS, self._game)
+        visits, line = scaled_visits(_ANALYSIS_VISITS, self._game), ""
         with reporting_errors(self._spec.name):
-            yield from reporter.lines(self._agent, self._turn(reporter.player), None, visits, self._lines.arrived)
-        self._lines.arrived(timeout=None)
+            for line in reporter.lines(self._agent, self._turn(reporter.player), None, visits, self._lines.arrived):
+                yield line
+        while not self._lines.arrived(timeout=max(reporter.interval, 1) / 100 if line else None):
+            yield line  # The search is over, but Lizzie waits for a line at each interval.
 
     def _vertices(self, points: Iterable[int]) -> str:
         return " ".join(map(self._game.vertex, points))

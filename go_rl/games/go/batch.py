@@ -11,7 +11,8 @@ from go_rl.games.base import Batch, Game, Move
 from go_rl.games.go import chain_kernels as chains
 from go_rl.games.go import rule_kernels as kernels
 from go_rl.games.go.counting.count import Count
-from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.dame import with_dame_filled
+from go_rl.games.go.counting.life import dead_stones
 from go_rl.games.go.counting.rules import KO_RULES, Rules
 
 _REASONS = {
@@ -129,8 +130,15 @@ class GoBatch(Batch):
         return komi + [rules.compensation(stones) for stones in status[:, kernels.HANDICAP]]
 
     def count(self, row: int) -> Count:
+        """The one count. Where dead stones come off, a game that is all but over first has its dame filled."""
+        if self.done[row] or not self.rules.removes_dead_stones:
+            return self.marked(row)
+        return with_dame_filled(self.marked(row), int(self.to_play[row]))
+
+    def marked(self, row: int) -> Count:
+        """The board as it stands, with the stones that these rules call dead."""
         (_, status, _, komi), (stones,) = self.arrays, self.take([row]).stones()
-        dead = judge(stones).dead if self.rules.removes_dead_stones else np.zeros(len(stones), np.bool_)
+        dead = dead_stones(stones, self.rules, has_passed=status[row, kernels.PASSES] > 0)
         return Count(self.rules, stones, dead, komi.item(row), status.item(row, kernels.HANDICAP), self.captures(row))
 
     def give_turn(self, player: int) -> None:

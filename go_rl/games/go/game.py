@@ -140,6 +140,12 @@ def handicap_of(state: State) -> int:
     return go_batch(state).handicap if isinstance(state.game, Go) else 0
 
 
+def with_handicap(state: State, handicap: int) -> State:
+    batch = go_batch(state)
+    batch.set_tallies(handicap, batch.captures(0))
+    return State(batch, state.setup, state.moves)
+
+
 def captures_of(state: State) -> tuple[int, int]:
     """The stones that Black and White have captured. Both are 0 in a game other than Go."""
     return go_batch(state).captures(0) if isinstance(state.game, Go) else (0, 0)

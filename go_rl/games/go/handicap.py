@@ -1,8 +1,12 @@
 """Where handicap stones and star points lie. Points are given as actions."""
 
+from collections.abc import Sequence
+from itertools import takewhile
+
 import numpy as np
 
 from go_rl.common.errors import InputError
+from go_rl.games.base import Move
 
 
 def fixed_handicap(size: int, count: int) -> list[int]:
@@ -30,6 +34,13 @@ def free_handicap(size: int, count: int) -> list[int]:
             points.append(int(distances.argmax()))
         distances = np.minimum(distances, np.hypot(rows - rows[points[index]], columns - columns[points[index]]))
     return points
+
+
+def handicap_shown(moves: Sequence[Move], size: int) -> int:
+    """Black's first stones, if they are several. If White then plays twice too, a position is being set up."""
+    players = [None if action == size**2 else player for player, action in moves]
+    stones = len(list(takewhile(lambda player: player == 0, players)))
+    return stones if stones > 1 and players[stones : stones + 2] != [1, 1] else 0
 
 
 def star_points(size: int) -> list[int]:

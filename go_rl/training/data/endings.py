@@ -7,13 +7,12 @@ playouts that have the recorded winner are averaged. That is done when a game is
 import numpy as np
 
 from go_rl.games.go.batch import GoBatch
-from go_rl.games.go.counting.life_playouts import play_out
+from go_rl.games.go.counting.life_playouts import final_owners
 from go_rl.training.data.game_store import GameStore
 
 _PLAYOUTS = 4
 _LEAST_PLAYED = 0.2  # moves for each point. Playouts of an emptier board say nothing about how it would have ended.
 _DRAWN = 2  # Few playouts end in an exact draw, so a lead of up to this many points agrees with one.
-_SPREAD = 2_654_435_761  # As a factor modulo 2 ** 32, it takes neighbouring numbers far apart.
 
 
 class Endings:
@@ -37,8 +36,8 @@ class Endings:
         lengths, results = self._lengths[games], self._results[games, None]
         finals, last_players = self._games.states(games, lengths), self._games.moves_at(games, lengths - 1)[:, 0]
         assert isinstance(finals, GoBatch)
-        (boards, _, _, komi), numbers = finals.arrays, _PLAYOUTS * games[:, None] + np.arange(1, _PLAYOUTS + 1)
-        owners = play_out(boards, 1 - last_players.astype(np.int64), numbers * _SPREAD % 2**32)  # [n, playouts, S * S]
+        (*_, komi), ends = finals.arrays, zip(finals.stones(), last_players, strict=True)
+        owners = np.stack([final_owners(stones, _PLAYOUTS)[1 - last] for stones, last in ends])  # [n, playouts, S * S]
         leads = owners.sum(axis=2) - komi[:, None]
         agrees = np.where(results == 0, np.abs(leads) <= _DRAWN, np.sign(leads) == results)
         weights = agrees / np.where(agrees.any(axis=1), agrees.sum(axis=1), np.nan)[:, None]

@@ -5,6 +5,7 @@ from gtp_helpers import analysed, replies
 from helpers import ONE_DEAD_STONE, SEKI, SETTLED, SQUARE_FOUR, diagram
 
 from go_rl.agents import best
+from go_rl.frontends.gtp import commands
 from go_rl.records.sgf import point_text
 
 
@@ -53,11 +54,45 @@ def test_dead_stones_and_seki_after_two_passes(text, dead, seki, score, loading)
     assert [answer.split()[1:] for answer in answers] == [dead.split(), seki.split(), [score]]
 
 
-@pytest.mark.parametrize(("rules", "score"), [("chinese", "B+4.5"), ("tromp-taylor", "B+8.5"), ("japanese", "B+4.5")])
-def test_only_chinese_rules_give_white_a_point_for_each_handicap_stone(rules, score):
+def black_stones(vertices, as_moves):
+    return [f"play b {vertex}" for vertex in vertices] if as_moves else [f"set_free_handicap {' '.join(vertices)}"]
+
+
+@pytest.mark.parametrize("as_moves", [False, True])
+@pytest.mark.parametrize(
+    ("rules", "lead"), [("chinese", 4.5), ("aga", 5.5), ("new_zealand", 8.5), ("tromp-taylor", 8.5), ("japanese", 4.5)]
+)
+def test_white_gets_for_a_handicap_what_the_rules_say(rules, lead, as_moves):
     walls = [f"play {stone}{row}" for row in range(1, 10) for stone in ("w F", "b E")]
-    lines = f"kata-set-rules {rules}", "komi 0.5", "set_free_handicap C3 C7 B5 D5", *walls, "final_score"
-    assert replies(*lines)[-1] == f"= {score}"
+    lines = f"kgs-rules {rules}", "komi 0.5", *black_stones(["C3", "C7", "B5", "D5"], as_moves), *walls, "final_score"
+    assert replies(*lines)[-1] == f"= B+{lead}"
+
+
+@pytest.mark.parametrize("as_moves", [False, True])
+def test_the_black_stones_of_an_edited_board_are_no_handicap(as_moves):
+    black, white = (
+        black_stones([f"E{row}" for row in range(1, 10)], as_moves),
+        [f"play w F{row}" for row in range(1, 10)],
+    )
+    assert replies("komi 6.5", *black, *white, "final_score", game="go:rules=chinese")[-1] == "= B+2.5"
+
+
+@pytest.mark.parametrize(
+    ("rules", "reply"), [("japanese", "="), ('{"ko":"SIMPLE"}', "="), ("chinese", "? illegal move")]
+)
+def test_a_repetition_is_accepted_if_the_rules_allow_it(rules, reply):
+    moves = [
+        f"play {'bw'[turn % 2]} {vertex}"
+        for turn, vertex in enumerate(["J8", "H8", "H9", "G8", "D4", "F9", "G9", "J9", "H9"])
+    ]
+    assert replies(f"kata-set-rules {rules}", *moves)[-1] == reply
+
+
+def test_a_settled_game_is_analysed_until_the_next_command(loading, monkeypatch):
+    monkeypatch.setattr(commands, "_ANALYSIS_VISITS", 50)
+    analysis, _ = analysed("lz-analyze 1", before=[loading(SETTLED), "play w pass"], count=20)
+    lines = analysis.splitlines()[1:]
+    assert len(lines) >= 20 and lines[-1].startswith("info move pass visits 50 winrate 10000")
 
 
 def test_a_beaten_engine_passes(loading):
@@ -70,6 +105,7 @@ def test_a_beaten_engine_passes(loading):
     [
         ("RU[Chinese]", 7.5, "genmove", False),
         ("", 7.5, "genmove", True),
+        ("", 9, "genmove", True),
         ("", 20.5, "genmove", False),
         ("RU[Japanese]", 20.5, "kgs-genmove_cleanup", True),
         ("RU[Tromp-Taylor]", 7.5, "genmove", True),

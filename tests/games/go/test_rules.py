@@ -123,3 +123,36 @@ def test_moves_that_are_not_sensible_stay_legal():
 def test_a_pass_may_always_be_answered_with_a_pass():
     batch = play("pass").as_batch()
     assert batch.sensible_mask(batch.legal_mask())[0, -1]
+
+
+SENDING_TWO = "J8 H8 H9 G8 D4 F9 G9 J9 H9"  # The last move brings back the position before G9, with White to move.
+# Each player takes a ko in turn, until the position and the turn come back.
+TRIPLE_KO = ".XO...... XO.O..... .XO...... ......... .XO...... X.XO..... .XO...OX. .....O.OX ......OX."
+
+
+@pytest.mark.parametrize(
+    ("rules", "sending_two", "triple_ko", "suicide"),
+    [
+        ("tromp-taylor", False, False, False),
+        ("chinese", False, False, False),
+        ("japanese", True, True, False),
+        ("korean", True, True, False),
+        ("aga", True, False, False),
+        ("new-zealand", True, False, True),
+        ("chinese,ko=simple", True, True, False),
+    ],
+)
+def test_each_rule_set_allows_its_own_moves(rules, sending_two, triple_ko, suicide):
+    def allows_last(state, moves):
+        *earlier, last = map(state.game.action, moves.split())
+        for action in earlier:
+            state = state.play(action)
+        is_listed = last in state.legal_actions()
+        assert is_listed == (state.as_batch().first_illegal(np.array([last])) is None)
+        return is_listed
+
+    start = load_game(f"go:rules={rules}").initial_state()
+    assert allows_last(start, SENDING_TWO) == sending_two
+    assert allows_last(diagram(TRIPLE_KO, rules=rules), "C8 B4 G2 B8 C4 H2") == triple_ko
+    assert allows_last(start, "A2 A1 B2 E5 C1 B1") == suicide
+    assert not allows_last(start, "A1 A2 B2 pass C1 B1 A1")

@@ -4,7 +4,6 @@ from helpers import ONE_DEAD_STONE, SEKI, SETTLED, diagram, play
 
 from go_rl import load_game
 from go_rl.games.go.counting import life
-from go_rl.games.go.counting.regions import pass_alive
 from go_rl.games.go.game import count, state_for_search
 
 # White has one eye, and so has the black group in the corner. They share A3.
@@ -25,6 +24,19 @@ LIVES_BY_WAITING = """
     .X...X.
     .......
     ......."""
+BENT_FOUR = """
+    XX.OX.XO.
+    XOOOX.XO.
+    .OXXX.XO.
+    OOX...XO.
+    XXX...XO.
+    ......XO.
+    XXXXXXXO.
+    OOOOOOOO.
+    ........."""
+STRAIGHT_BENT_FOUR = (
+    BENT_FOUR.replace("XX.OX.XO.", "XXX.OXXO.").replace("XOOOX.XO.", ".OOOOXXO.").replace(".OXXX.XO.", "OOXXXXXO.")
+)
 
 
 def vertices(state, mask):
@@ -60,12 +72,6 @@ def test_a_seki_lives_in_every_symmetry_and_for_either_colour(text):
         assert not life.judge(np.rot90(board, turns).ravel() * (-1) ** turns).dead.any()
 
 
-@pytest.mark.parametrize(("bottom", "alive"), [(".X.XO", True), ("..XXO", False), (".XO.O", False)])
-def test_only_a_chain_with_two_vital_regions_is_pass_alive(bottom, alive):
-    stones = diagram(f"..... ..... OOOOO XXXXO {bottom}").board.ravel()
-    assert pass_alive(stones, 1)[5] == alive
-
-
 @pytest.mark.parametrize("size", [2, 5, 13, 19])
 def test_every_size_is_judged(size):
     assert play("pass pass", f"go:size={size},rules=japanese").score == -7.5
@@ -99,3 +105,34 @@ def test_search_plays_for_area_at_a_komi_with_the_same_result(rules, error):
 def test_plain_go_keeps_its_name():
     assert str(load_game()) == "go:size=9,komi=7.5,suicide=false"
     assert load_game(str(load_game("go:rules=japanese"))).rules == "japanese"
+
+
+@pytest.mark.parametrize("text", [BENT_FOUR, STRAIGHT_BENT_FOUR])
+@pytest.mark.parametrize(("rules", "dies"), [("japanese", True), ("korean", True), ("chinese", False)])
+def test_bent_four_in_the_corner_is_dead_under_territory_rules(text, rules, dies):
+    for turns in range(4):
+        board = np.rot90(diagram(text).board, turns) * (-1) ** turns
+        rows = " ".join("".join(".XO"[stone] for stone in row) for row in board)
+        marked = count(diagram(rows, rules=rules).play(81).play(81))
+        assert marked.dead.sum() == dies * ((diagram(text).board[:, :5] < 0)[5:].sum())
+
+
+def test_the_bent_four_takes_its_points():
+    assert diagram(BENT_FOUR, komi=6.5, rules="japanese").play(81).play(81).score == 7.5
+
+
+@pytest.mark.parametrize(("size", "cost"), [(9, 0), (13, 1)])
+def test_a_point_that_must_be_filled_to_connect_is_no_territory_on_a_large_board(size, cost):
+    def territory(first_row):
+        rows = [first_row, "...XOOO", *["...XO"] * (size - 2)]
+        state = diagram(" ".join(row.ljust(size, ".") for row in rows), rules="japanese")
+        return count(state.play(size**2).play(size**2)).points(0)["territory"]
+
+    # The stone on E has a neutral point and the point on D as its liberties.
+    assert territory("..X.X.O") == territory("..XXX.O") + 1 - cost
+
+
+def test_after_a_pass_only_stones_inside_a_territory_come_off():
+    state = diagram(ONE_DEAD_STONE.replace("....XO...", ".....O...", 1), rules="chinese")
+    assert vertices(state, count(state).dead) == "B8"
+    assert not count(state.play(81).play(81)).dead.any()

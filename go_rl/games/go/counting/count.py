@@ -8,7 +8,7 @@ import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.games.go.counting.life import judge
-from go_rl.games.go.counting.regions import border, chains, components, surrounded
+from go_rl.games.go.counting.regions import border, chains, components, is_small, surrounded
 from go_rl.games.go.counting.rules import Rules
 
 
@@ -42,15 +42,29 @@ class Count:
             seki[group] = not beside.isdisjoint(group)
         return seki
 
-    @property
+    @cached_property
     def territory(self) -> np.ndarray:
         """int8: the empty points and dead stones that count for a player."""
         territory = self.area - self.living
-        return territory * ~self.seki if self.rules.scoring == "territory" else territory
+        if self.rules.scoring == "area":
+            return territory
+        territory[self.seki] = 0
+        # Servers differ on a point that would have to be filled to connect: KGS takes it off, and online-go.com does
+        # not. We follow the first on large boards, and the second on small ones, where beginners learn to count.
+        if not is_small(territory):
+            for colour in (1, -1):
+                while (point := self._forced_connection(colour, territory)) is not None:
+                    territory[point] = 0
+        return territory
 
-    def colours_beside(self, point: int) -> int:
-        """How many of the two colours have a living stone next to this point."""
-        return len(set(self.living[border([point], self.stones)].tolist()) - {0})
+    def _forced_connection(self, colour: int, territory: np.ndarray) -> int | None:
+        """A point of this colour's territory that is a chain's last liberty once the neutral points are filled."""
+        solid = (self.area == colour) & (territory == 0)  # living stones, and the connections so far
+        for group in components(solid | (self.area == 0)):  # Its owner would take a neutral point that joins chains.
+            liberties = [point for point in border(group, territory) if territory[point] == colour]
+            if len(liberties) == 1:
+                return liberties[0]
+        return None
 
     def points(self, player: int) -> dict[str, float]:
         """The terms of a player's sum, by name."""

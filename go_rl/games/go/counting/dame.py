@@ -1,135 +1,111 @@
 """Filling the neutral points (dame) of a game that stopped before them, as professionals' records do.
 
-That takes liberties away, so a player must often add a stone inside its own territory, and loses a point. Those moves
-are found by reading out captures. A `board` is as in `chain_kernels`, and moves are its cells.
+That takes liberties away, so a player must often add a stone inside its own territory, and loses a point.
+A `board` is as in `chain_kernels`, and moves are its cells.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from go_rl.games.base import State
-from go_rl.games.go.chain_kernels import COLOUR, EMPTY, HEAD, LIBERTIES, opponent, place
+from go_rl.games.go.chain_kernels import BLACK, COLOUR, EMPTY, HEAD, LIBERTIES, WHITE, empty_board, opponent, place
 from go_rl.games.go.counting.count import Count
 from go_rl.games.go.counting.life import judge
+from go_rl.games.go.counting.life_playouts import board_of
 from go_rl.games.go.counting.regions import border, chains
-from go_rl.games.go.game import captures_of, go_batch
 
-_LEAST_SETTLED = 0.8  # Near the end of a game, the playouts' mean ownership is at least this far from 0.
-_MOST_CAPTURED = 1  # living stones
-_DEPTH = 5  # the most moves by the attacker
+_MOST_NEUTRAL = 0.2  # of the board. With more, borders are still open.
 
 
-def count_with_dame_filled(state: State, now: Count, urgency: Callable[[State], np.ndarray]) -> Count:
-    """`now` is the state's own count, which stands if the game is over, far from over, or under Tromp-Taylor rules.
-
-    `urgency` gives float [S * S], for the player to move. The order matters, since one player's neutral point can
-    force a connection that the other would have been spared by taking it.
-    """
-    passes = 0
-    if state.is_terminal or not state.game.removes_dead_stones:
+def with_dame_filled(now: Count, player: int) -> Count:
+    """The count once the players, from this one on, have filled them. A game that is far from over stays as it is."""
+    if np.mean(now.area == 0) > _MOST_NEUTRAL:
         return now
-    judgement = judge(now.stones)
-    if np.abs(judgement.ownership).mean() < _LEAST_SETTLED:
-        return now
-    for _ in range(state.board.size):
-        action = _next_move(state, now, (now.area == 0) & ~judgement.unfilled, urgency(state))
-        passes = passes + 1 if action is None else 0
-        if passes == 2:
-            break
-        state = state.game.give_turn(state, 1 - state.to_play) if action is None else state.play(action)
-        # Stones keep their status. Judged again, a group would die wherever the reading has missed a defence.
-        stones = state.board.ravel()
-        dead = np.zeros_like(now.dead)
-        for chain in chains(stones):
-            dead[chain] = now.dead[chain].all()
-        now = replace(now, stones=stones, dead=dead, captures=captures_of(state))
+    in_seki, seen, passes = judge(now.stones).unfilled, {now.stones.tobytes()}, 0
+    while passes < 2 and len(seen) < len(now.stones):
+        after = _next_move(now, player, neutral=(now.area == 0) & ~in_seki)
+        if after is None or after.stones.tobytes() in seen:  # A ko is not taken back.
+            passes += 1
+        else:
+            now, passes = after, 0
+            seen.add(now.stones.tobytes())
+        player = 1 - player
     return now
 
 
-def _next_move(state: State, now: Count, neutral: np.ndarray, urgency: np.ndarray) -> int | None:
-    """A move that saves some of the mover's living stones, or else a safe one of the bool [S * S] `neutral` points."""
-    batch, sign = go_batch(state), 1 - 2 * state.to_play
-    (board,), *_ = batch.arrays
-    reader, own = _Reader(batch.width, state.to_play + 1), batch.cells[_outer_stones(now, sign)].tolist()
-    others = batch.cells[now.living == -sign]
-    legal = np.flatnonzero(batch.legal_mask()[0, :-1] & (now.area != -sign))
-    actions = legal[np.argsort(-urgency[legal], kind="stable")]
+def _next_move(now: Count, player: int, neutral: np.ndarray) -> Count | None:
+    """The count after a move that saves living stones, or else after a safe one on the bool [S * S] `neutral`."""
+    board, (_, cells) = board_of(now.stones), empty_board(math.isqrt(len(now.stones)))
+    colour, sign = player + 1, 1 - 2 * player
+    # Only dead stones could capture the chains inside its area, and that would be in vain.
+    outer = [chain for chain in chains(now.living) if (now.area[border(chain, now.stones)] != sign).any()]
+    own = [cells[stone] for chain in outer for stone in chain if now.living[stone] == sign]
+    in_danger, others = _in_danger(board, own), cells[now.living == -sign]
 
-    def in_danger_after(action: int) -> int:
-        cell = int(batch.cells[action])
-        following = reader.played(board, cell, reader.defender)
-        # A group that is judged alive falls only because the reading has missed its defence. A ko's stone may fall.
-        if following is None or (following[COLOUR, others] == EMPTY).sum() > _MOST_CAPTURED:
-            return state.board.size
-        return len(reader.endangered(following, [*own, cell]))
+    def in_danger_after(cell: int) -> float:
+        after = _played(board, cell, colour)
+        # A ko's stone may be captured. A living group would fall only because the reading has missed its defence.
+        if after[COLOUR, cell] == EMPTY or (after[COLOUR, others] == EMPTY).sum() > 1:
+            return math.inf
+        return len(_in_danger(after, [*own, cell]))
 
-    endangered = reader.endangered(board, own)
-    if defences := actions[np.isin(batch.cells[actions], list(reader.defences(board, endangered)))].tolist():
-        best = min(defences, key=lambda action: (in_danger_after(action), not neutral[action]))
-        if in_danger_after(best) < len(endangered):
-            return best
-    dame = actions[neutral[actions]].tolist()
-    return next((action for action in dame if in_danger_after(action) <= len(endangered)), None)
+    dame = cells[neutral & (now.stones == 0)].tolist()
+    defences = sorted(_defences(board, in_danger) - set(cells[now.area == -sign].tolist()))
+    best = min(defences, key=lambda cell: (in_danger_after(cell), cell not in dame), default=None)
+    if best is None or in_danger_after(best) >= len(in_danger):
+        best = next((cell for cell in dame if in_danger_after(cell) <= len(in_danger)), None)
+    return None if best is None else _counted(now, _played(board, best, colour)[COLOUR, cells])
 
 
-def _outer_stones(now: Count, sign: int) -> list[int]:
-    """One colour's living chains at the edge of its area. Only dead stones could capture the others, in vain."""
-    outer = (chain for chain in chains(now.living) if (now.area[border(chain, now.stones)] != sign).any())
-    return [stone for chain in outer for stone in chain if now.living[stone] == sign]
+def _counted(now: Count, colours: np.ndarray) -> Count:
+    """Stones keep their status. Judged again, a group would die wherever the reading has missed a defence."""
+    stones = (colours == BLACK).astype(np.int8) - (colours == WHITE)
+    dead, captured = np.zeros_like(now.dead), now.stones[stones == 0]
+    for chain in chains(stones):
+        dead[chain] = now.dead[chain].all()
+    captures = now.captures[0] + int((captured < 0).sum()), now.captures[1] + int((captured > 0).sum())
+    return replace(now, stones=stones, dead=dead, captures=captures)
 
 
-class _Reader:
-    """Reads sequences of ataris against one colour. The attacker wins every ko."""
+def _in_danger(board: np.ndarray, stones: list[int]) -> list[int]:
+    """Those of one colour's stones that are in atari, or where an atari would win some of them."""
+    safe = [stone for stone in stones if board[LIBERTIES, board[HEAD, stone]] > 1]
 
-    def __init__(self, width: int, defender: int) -> None:
-        self.width, self.defender, self.attacker = width, defender, opponent(defender)
+    def wins(cell: int) -> bool:
+        colour = board[COLOUR, stones[0]].item()
+        after = _played(board, cell, opponent(colour))
+        replies = (_played(after, reply, colour) for reply in _defences(after, _short_of(after, safe, 1)))
+        return after[COLOUR, cell] != EMPTY and all(_short_of(reply, safe, 1) for reply in replies)
 
-    def played(self, board: np.ndarray, cell: int, colour: int) -> np.ndarray | None:
-        """None for a suicide."""
-        after = board.copy()
-        place(after, cell, colour, self.width)
-        return after if after[COLOUR, cell] == colour else None
+    heads = set(board[HEAD, _short_of(board, safe, 2)].tolist())
+    lost = {head for head in heads if any(map(wins, _liberties(board, [head])))}
+    return [stone for stone in stones if stone not in safe or board[HEAD, stone] in lost]
 
-    def endangered(self, board: np.ndarray, stones: list[int]) -> list[int]:
-        """Those of the defender's stones whose chain the attacker can start from, to capture one of them."""
-        heads = set(board[HEAD, stones].tolist())
-        safe = [head for head in heads if board[LIBERTIES, head] > 1]
-        lost = {head for head in heads if self._captures(board, [head], safe, _DEPTH)}
-        return [stone for stone in stones if board[HEAD, stone] in lost]
 
-    def defences(self, board: np.ndarray, stones: list[int]) -> set[int]:
-        """The liberties of these stones' chains, and of the attacker's chains beside them that have few."""
-        beside = self._beside(board, stones)
-        short = beside[(board[COLOUR, beside] == self.attacker) & (board[LIBERTIES, board[HEAD, beside]] <= 2)]
-        return self._liberties(board, stones) | self._liberties(board, short)
+def _defences(board: np.ndarray, stones: list[int]) -> set[int]:
+    """The liberties of these stones' chains, and of the other chains beside them that have two at most."""
+    neighbours = [cell for cell in _beside(board, stones) if board[HEAD, cell]]
+    return _liberties(board, [*stones, *_short_of(board, neighbours, 2)])
 
-    def _captures(self, board: np.ndarray, targets: list[int], others: list[int], depth: int) -> bool:
-        """Can the attacker, moving first, capture a target, or one of the `others` that comes into atari on the way?"""
-        if self._with_liberties(board, targets, 1):
-            return True
-        for cell in self._liberties(board, self._with_liberties(board, targets, 2)) if depth else ():
-            if (after := self.played(board, cell, self.attacker)) is None:
-                continue
-            chased = list({*targets, *self._with_liberties(after, others, 1)})
-            if all(self._captures(reply, chased, others, depth - 1) for reply in self._replies(after, chased)):
-                return True
-        return False
 
-    def _replies(self, board: np.ndarray, targets: list[int]) -> Iterator[np.ndarray]:
-        for cell in self.defences(board, self._with_liberties(board, targets, 1)):
-            if (after := self.played(board, cell, self.defender)) is not None:
-                yield after
+def _played(board: np.ndarray, cell: int, colour: int) -> np.ndarray:
+    after = board.copy()
+    place(after, cell, colour, math.isqrt(board.shape[1]))
+    return after
 
-    def _with_liberties(self, board: np.ndarray, stones: list[int], number: int) -> list[int]:
-        return [stone for stone in stones if board[LIBERTIES, board[HEAD, stone]] == number]
 
-    def _liberties(self, board: np.ndarray, stones: Iterable[int]) -> set[int]:
-        beside = self._beside(board, stones)
-        return set(beside[board[COLOUR, beside] == EMPTY].tolist())
+def _short_of(board: np.ndarray, stones: list[int], liberties: int) -> list[int]:
+    """Those of these stones that have at most so many liberties, or have been captured."""
+    return [stone for stone in stones if board[LIBERTIES, board[HEAD, stone]] <= liberties]
 
-    def _beside(self, board: np.ndarray, stones: Iterable[int]) -> np.ndarray:
-        """int [n]: the neighbours of every stone in these stones' chains."""
-        chains = np.flatnonzero((board[HEAD] == board[HEAD, list(stones), None]).any(axis=0))
-        return (chains[:, None] + [-self.width, -1, 1, self.width]).ravel()
+
+def _liberties(board: np.ndarray, stones: Iterable[int]) -> set[int]:
+    return {cell for cell in _beside(board, stones) if board[COLOUR, cell] == EMPTY}
+
+
+def _beside(board: np.ndarray, stones: Iterable[int]) -> list[int]:
+    """The neighbours of every stone in these stones' chains."""
+    members, width = np.flatnonzero(np.isin(board[HEAD], board[HEAD, list(stones)])), math.isqrt(board.shape[1])
+    return (members[:, None] + np.array([-width, -1, 1, width])).ravel().tolist()

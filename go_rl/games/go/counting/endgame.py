@@ -9,55 +9,60 @@ from go_rl.games.base import State
 from go_rl.games.go.counting.count import Count
 from go_rl.games.go.counting.life import judge
 from go_rl.games.go.counting.life_playouts import LARGEST_NAKADE
-from go_rl.games.go.counting.regions import border, components
-from go_rl.games.go.game import Go, avoiding, count, go_batch
+from go_rl.games.go.counting.regions import border, colours_beside, components
+from go_rl.games.go.game import Go, avoiding, go_batch, handicap_of
 
-# Bounds on a point's ownership, for the player who counts it, when the other player moves first.
-_UNSURE_BELOW = 0.3  # It is still to be played for.
-_THREATENED_BELOW = 0.7  # An agent that cannot analyse may defend it.
-_OPEN_TO_DOUBT_BELOW = 0.9  # An agent may attack it, if its analysis expects to win.
-_LOST_ABOVE = 0.7  # Beyond this, it does not count in favour of playing on.
+_DISPUTED_BELOW, _SURE_FROM, _BEYOND_DOUBT_FROM = 0.3, 0.7, 0.9  # a point's mean ownership in the playouts
+_MAY_END_FROM, _MAY_RESIGN_FROM = 0.25, 0.5  # the share of the board that is filled
+
+# Playouts miss some tactics, so an agent that can analyse is asked whether a game that looks settled still has more.
+HasMore = Callable[[State], bool] | None
 
 
-def moves_left(state: State, has_more: Callable[[State], bool] | None = None) -> np.ndarray | None:
-    """bool [A]: the moves still worth playing near the end, and only a pass in a settled game. Before that, None.
-
-    The end is near once the opponent has passed, or only dame are left: neutral points that touch both colours.
-    Playouts miss some tactics, so `has_more` may say that a game which looks settled is not.
-    """
-    if not state.game.removes_dead_stones or (not has_passed(state) and _filled_share(state) < 0.25):
+def moves_left(state: State, has_more: HasMore = None) -> np.ndarray | None:
+    """bool [A]: the moves still worth playing near the end, and only a pass in a settled game. Before that, None."""
+    if not state.game.removes_dead_stones:
         return None
-    now, sign = count(state), 1 - 2 * state.to_play
-    judgement = judge(now.stones)
-    neutral = (now.area == 0) & ~judgement.unfilled
-    security = np.where(now.area == 0, 1, (judgement.ownership * now.area).min(axis=0))
-    unsure, is_closed = security < _UNSURE_BELOW, all(_is_dame(region, now) for region in components(neutral))
+    if has_passed(state):
+        return _answers_to_pass(state, has_more)
+    return _last_moves(state, has_more) if _filled_share(state) >= _MAY_END_FROM else None
 
-    if not has_passed(state):
-        if not is_closed or unsure.any() or (has_more and has_more(state)):
-            return None
-        threatened = (now.area == sign) & (security < _THREATENED_BELOW)
-        threatened[[action for _, action in state.moves[-1:] if action < len(neutral) and now.dead[action]]] = True
-        return np.append(_safe(state, neutral) | _regions_touching(threatened & (has_more is None), now), True)
 
-    # A pass now ends the game.
-    wins, dame = sign * now.lead > 0, _safe(state, neutral) & (not is_closed or now.rules.scoring == "area")
-    if wins and is_closed:  # It goes on only against stones that it calls dead, and the opponent may not.
-        disputed = unsure & now.dead & (now.stones == -sign)
-        return np.append(_regions_touching(disputed, now) if unsure.any() else dame, True)
-    moves = dame if is_closed else _regions_touching(neutral, now)
-    attacks = _regions_touching((now.area == -sign) & (security < _OPEN_TO_DOUBT_BELOW), now)
+def _last_moves(state: State, has_more: HasMore) -> np.ndarray | None:
+    """Once nothing is open or disputed: the dame, a pass, and defences for an agent that cannot analyse."""
+    now, sign = _marked(state), 1 - 2 * state.to_play
+    if _has_open_border(now) or _held_below(now, _DISPUTED_BELOW).any() or (has_more and has_more(state)):
+        return None
+    moves = _safe(state, _neutral(now))
+    if has_more is None:
+        threats = (now.area == sign) & _held_below(now, _SURE_FROM)
+        invasions = [action for _, action in state.moves[-1:] if action < len(threats) and now.dead[action]]
+        threats[invasions] = True
+        moves |= _regions_touching(threats, now)
+    return np.append(moves, True)
+
+
+def _answers_to_pass(state: State, has_more: HasMore) -> np.ndarray:
+    """A second pass ends the game, so a player who would lose first takes what it can."""
+    now, sign = _marked(state), 1 - 2 * state.to_play
+    wins, disputed, dame = sign * now.lead > 0, _held_below(now, _DISPUTED_BELOW), _safe(state, _neutral(now))
+    if _has_open_border(now):
+        moves = _regions_touching(_neutral(now) | disputed, now)
+    else:
+        dame &= now.rules.scoring == "area"
+        if wins and disputed.any():  # It goes on only against stones that it calls dead, and the opponent may not.
+            return np.append(_regions_touching(disputed & now.dead & (now.stones == -sign), now), True)
+        moves = dame | _regions_touching(disputed & (now.area == -sign), now)
+    attacks = _regions_touching((now.area == -sign) & _held_below(now, _BEYOND_DOUBT_FROM), now)
     if not wins and has_more and _safe(state, attacks).any() and has_more(state):
         return np.append(moves | attacks, False)
-    unsure &= now.area != sign * is_closed  # Behind closed borders, defending its own area cannot gain a point.
-    return np.append(moves | _regions_touching(unsure, now), wins or not dame.any())
+    return np.append(moves, wins or not dame.any())
 
 
 def cleanup_moves(state: State) -> np.ndarray:
     """The moves in the regions where the opponent has dead stones, except those that would give a group away."""
-    now = count(state)
-    dead = judge(now.stones).dead & (now.stones == 2 * state.to_play - 1)
-    return _safe(state, _regions_touching(dead, now, dead), LARGEST_NAKADE)
+    now = _with_opponents_dead(state)
+    return _safe(state, _regions_touching(now.dead, now), LARGEST_NAKADE)
 
 
 def without_losing_pass(state: State, only_captures: bool) -> State | None:
@@ -68,9 +73,7 @@ def without_losing_pass(state: State, only_captures: bool) -> State | None:
     sign = 1 - 2 * state.to_play
     if not isinstance(state.game, Go) or state.as_batch().avoided is not None or sign * state.score > 0:
         return None
-    now = count(state)
-    captured = replace(now, dead=judge(now.stones).dead & (now.stones == -sign))
-    if np.sign(sign * captured.lead) <= np.sign(sign * now.lead):
+    if np.sign(sign * _with_opponents_dead(state).lead) <= np.sign(sign * state.score):
         return None
     depths = np.zeros((2, state.game.num_actions), np.int64)
     depths[state.to_play, -1] = 1
@@ -86,27 +89,50 @@ def has_passed(state: State) -> bool:
 
 def may_resign(state: State) -> bool:
     """False early in a handicap game, where White is meant to be far behind."""
-    return not isinstance(state.game, Go) or not go_batch(state).handicap or _filled_share(state) >= 0.5
+    return not handicap_of(state) or _filled_share(state) >= _MAY_RESIGN_FROM
 
 
 def is_hopeless(state: State) -> bool:
-    """Would the player to move lose even with every point that is not surely the opponent's?"""
-    if _filled_share(state) < 0.4 or not may_resign(state):
+    """Would the player to move lose, by a row of the board, even with every point that is not surely lost?"""
+    if _filled_share(state) < _MAY_RESIGN_FROM:
         return False
-    now, sign = count(state), 1 - 2 * state.to_play
-    lost = (sign * judge(now.stones).ownership[state.to_play] < -_LOST_ABOVE).sum()
-    best_area_lead = len(now.stones) - 2 * lost
-    return sign * now.lead + best_area_lead - sign * int(now.area.sum()) < -state.game.size
+    now, sign = _marked(state), 1 - 2 * state.to_play
+    is_lost = -sign * judge(now.stones).ownership[state.to_play] >= _SURE_FROM
+    most_gained = (np.where(is_lost, -1, 1) - sign * now.area).sum()
+    return sign * now.lead + most_gained < -state.game.size
+
+
+def _marked(state: State) -> Count:
+    return go_batch(state).marked(0)
+
+
+def _with_opponents_dead(state: State) -> Count:
+    """Under any rules."""
+    now = _marked(state)
+    return replace(now, dead=judge(now.stones).dead & (now.stones == 2 * state.to_play - 1))
 
 
 def _filled_share(state: State) -> float:
     return np.count_nonzero(state.board) / state.board.size
 
 
-def _is_dame(region: list[int], now: Count) -> bool:
-    """Does each point touch a stone, with little room between the two colours?"""
-    colours = [now.colours_beside(point) for point in region]
-    return all(colours) and colours.count(1) <= 2 and not now.stones[region].any()
+def _neutral(now: Count) -> np.ndarray:
+    """Nobody's points, outside any seki."""
+    return (now.area == 0) & ~judge(now.stones).unfilled
+
+
+def _held_below(now: Count, bound: float) -> np.ndarray:
+    """The points that count for a player, but whose ownership is below this bound if either player moves first."""
+    return (now.area != 0) & ((judge(now.stones).ownership * now.area).min(axis=0) < bound)
+
+
+def _has_open_border(now: Count) -> bool:
+    """Is a neutral region more than dame? There each point touches a stone, and all but two touch both colours."""
+    for region in components(_neutral(now)):
+        colours = [len(colours_beside([point], now.living)) for point in region]
+        if 0 in colours or colours.count(1) > 2:
+            return True
+    return False
 
 
 def _safe(state: State, points: np.ndarray, sacrifice: int = 0) -> np.ndarray:
@@ -119,9 +145,9 @@ def _safe(state: State, points: np.ndarray, sacrifice: int = 0) -> np.ndarray:
     return safe
 
 
-def _regions_touching(points: np.ndarray, now: Count, dead: np.ndarray | None = None) -> np.ndarray:
+def _regions_touching(points: np.ndarray, now: Count) -> np.ndarray:
     """The empty points of each region between living stones that holds or touches one of these points."""
     found = np.zeros_like(points)
-    for region in components((now.stones == 0) | (now.dead if dead is None else dead)):
+    for region in components(now.living == 0):
         found[region] = points[region].any() or points[border(region, now.stones)].any()
     return found & (now.stones == 0)

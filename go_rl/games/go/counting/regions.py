@@ -1,4 +1,4 @@
-"""Connected sets of points: chains, regions, and those that are pass-alive.
+"""Connected sets of points: chains and regions.
 
 Points are actions. `stones` is int8 [S * S]: 1 for Black and -1 for White.
 """
@@ -12,15 +12,13 @@ import numpy as np
 
 @cache
 def _adjacent(points: int) -> list[list[int]]:
-    size = math.isqrt(points)
-    return [
-        [
-            row * size + column
-            for row, column in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x))
-            if 0 <= row < size and 0 <= column < size
-        ]
-        for y, x in np.ndindex(size, size)
-    ]
+    rows, columns = np.divmod(np.arange(points), math.isqrt(points))
+    distances = abs(rows - rows[:, None]) + abs(columns - columns[:, None])
+    return [np.flatnonzero(each == 1).tolist() for each in distances]
+
+
+def is_small(stones: np.ndarray) -> bool:
+    return len(stones) <= 9 * 9
 
 
 def components(mask: np.ndarray) -> Iterator[list[int]]:
@@ -45,29 +43,14 @@ def border(points: Iterable[int], stones: np.ndarray) -> list[int]:
     return sorted({beside for point in inside for beside in adjacent[point]} - inside)
 
 
+def colours_beside(points: Iterable[int], stones: np.ndarray) -> set[int]:
+    return set(stones[border(points, stones)].tolist()) - {0}
+
+
 def surrounded(stones: np.ndarray) -> np.ndarray:
     """int8 [S * S]: for each empty point that reaches only one colour, that colour; elsewhere 0."""
     owners = np.zeros_like(stones)
     for region in components(stones == 0):
-        if len(colours := set(stones[border(region, stones)].tolist())) == 1:
+        if len(colours := colours_beside(region, stones)) == 1:
             owners[region] = colours.pop()
     return owners
-
-
-def pass_alive(stones: np.ndarray, colour: int) -> np.ndarray:
-    """bool [S * S]: the chains that live even if `colour` always passes, and the regions in which no enemy can live.
-
-    Benson (1976), "Life in the game of Go": a region is vital to a chain if all its empty points are liberties of the
-    chain. Chains with fewer than two vital regions are dropped, with the regions beside them, until none is.
-    """
-    alive = [(chain, set(border(chain, stones))) for chain in components(stones == colour)]
-    regions = [(set(region), {at for at in region if not stones[at]}) for region in components(stones != colour)]
-    while dropped := [each for each in alive if sum(empty <= each[1] for _, empty in regions) < 2]:
-        alive = [each for each in alive if each not in dropped]
-        regions = [(region, empty) for region, empty in regions if not any(region & beside for _, beside in dropped)]
-    certain = np.zeros(len(stones), np.bool_)
-    for chain, beside in alive:
-        certain[chain] = True
-        for region, empty in regions:
-            certain[list(region)] |= empty <= beside
-    return certain
