@@ -69,7 +69,9 @@ def test_eyes_in_a_seki_count_only_as_area(rules, territory):
 def test_a_seki_lives_in_every_symmetry_and_for_either_colour(text):
     board = diagram(text).board
     for turns in range(4):
-        assert not life.judge(np.rot90(board, turns).ravel() * (-1) ** turns).dead.any()
+        judgement = life.judge(np.rot90(board, turns).ravel() * (-1) ** turns)
+        assert not judgement.dead.any()
+        assert judgement.unfilled.any() or text != SEKI
 
 
 @pytest.mark.parametrize("size", [2, 5, 13, 19])

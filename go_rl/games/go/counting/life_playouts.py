@@ -95,10 +95,21 @@ def _is_sensible(board: np.ndarray, cell: int, colour: int, width: int, scratch:
     if looks_like_eye(board, cell, colour, width):
         return False
     if chains.liberties_after(board, cell, colour, width, scratch[0]) < 2:
-        _, _, _, is_nakade = _shape(board, cell, colour, width, scratch[1, 1])
-        return is_nakade
+        _, points, _, is_nakade = _shape(board, cell, colour, width, scratch[1, 1])
+        return is_nakade and (points == 1 or _ataris_all_around(board, scratch[1, 1, :points], colour, width))
     centre, points, around, _ = _shape(board, cell, EMPTY, width, scratch[1, 1])
     return points < 3 or around != colour or cell == centre
+
+
+@kernel
+def _ataris_all_around(board: np.ndarray, shape: np.ndarray, colour: int, width: int) -> bool:
+    """After a move at `shape[0]`, is every enemy chain beside the shape in atari? If not, a sacrifice kills nothing."""
+    for stone in shape:
+        for cell in neighbours(wide(stone), width):
+            taken = chains.touches(board, wide(shape[0]), board[chains.HEAD, cell], width)
+            if board[COLOUR, cell] == chains.opponent(colour) and chains.liberties(board, cell) - taken > 1:
+                return False
+    return True
 
 
 @kernel
