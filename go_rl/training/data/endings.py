@@ -10,7 +10,7 @@ from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.counting.life_playouts import final_owners
 from go_rl.training.data.game_store import GameStore
 
-_PLAYOUTS = 4
+_PLAYOUTS = 2  # for each first player
 _LEAST_PLAYED = 0.2  # moves for each point. Playouts of an emptier board say nothing about how it would have ended.
 _DRAWN = 2  # Few playouts end in an exact draw, so a lead of up to this many points agrees with one.
 
@@ -34,10 +34,10 @@ class Endings:
     def _estimate(self, games: np.ndarray) -> None:
         """A game's estimate depends on nothing else, so neither the order of sampling nor threads can change it."""
         lengths, results = self._lengths[games], self._results[games, None]
-        finals, last_players = self._games.states(games, lengths), self._games.moves_at(games, lengths - 1)[:, 0]
+        finals = self._games.states(games, lengths)
         assert isinstance(finals, GoBatch)
-        (*_, komi), ends = finals.arrays, zip(finals.stones(), last_players, strict=True)
-        owners = np.stack([final_owners(stones, _PLAYOUTS)[1 - last] for stones, last in ends])  # [n, playouts, S * S]
+        *_, komi = finals.arrays
+        owners = np.stack([final_owners(each, _PLAYOUTS).reshape(-1, len(each)) for each in finals.stones()])
         leads = owners.sum(axis=2) - komi[:, None]
         agrees = np.where(results == 0, np.abs(leads) <= _DRAWN, np.sign(leads) == results)
         weights = agrees / np.where(agrees.any(axis=1), agrees.sum(axis=1), np.nan)[:, None]

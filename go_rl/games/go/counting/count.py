@@ -95,12 +95,19 @@ class Count:
     def toggled(self, point: int) -> Self:
         """With the group of the stone at this point changed from living to dead, or back.
 
-        The group is the stones of that colour and status that no other stone separates from it.
+        A group is the chains of one colour and status that share a liberty, or a region that only they surround.
         """
         if not (0 <= point < len(self.stones) and self.stones[point]):
             raise InputError("only a stone can be marked dead or alive")
         alike = (self.stones == self.stones[point]) & (self.dead == self.dead[point])
-        region = next(each for each in components(alike | (self.stones == 0)) if point in each)
+        within = alike | (surrounded(self.stones) == self.stones[point])
+        group: set[int] = set()
+        added = {point}
+        while added:
+            group |= added
+            beside = border(added, self.stones)
+            liberties = [at for at in beside if not self.stones[at]]
+            added = {at for at in (*beside, *border(liberties, self.stones)) if within[at]} - group
         dead = self.dead.copy()
-        dead[region] ^= alike[region]
+        dead[list(group)] ^= alike[list(group)]
         return replace(self, dead=dead)
