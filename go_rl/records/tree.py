@@ -141,10 +141,13 @@ class Line:
             if following.has(_SETUP):  # Stones in the next move's node belong to this position.
                 nodes[-1].children.append(setup := following.only(_SETUP))
                 nodes.append(setup)
-        if missing and len(nodes) > 1 and not nodes[-1].children and self._ends_the_game(nodes[-1]):
-            # The recorded result belongs to the main line as it is, so its last node is repeated in a variation.
-            nodes[-1] = nodes[-1].only((*_MOVES, *_SETUP))
-            nodes[-2].children.append(nodes[-1])
+        if missing and not nodes[-1].children and nodes[-1] in self.nodes[0].first_line():
+            # The main line must end where it does, so its last node is repeated in a variation. A root cannot be.
+            if len(nodes) == 1:
+                nodes[0].children.append(Tree())
+            else:
+                nodes[-1] = nodes[-1].only((*_MOVES, *_SETUP))
+                nodes[-2].children.append(nodes[-1])
         for player, action in missing:
             nodes[-1].children.append(node := Tree({_MOVES[player]: [point_text(action, self.size).encode()]}))
             nodes.append(node)
@@ -170,10 +173,6 @@ class Line:
                 return nodes, moves[index:]
             nodes.append(child)
         return nodes, ()
-
-    def _ends_the_game(self, leaf: Tree) -> bool:
-        main_line = list(self.nodes[0].first_line())
-        return leaf is main_line[-1] and read_record([node.properties for node in main_line]).result is not None
 
 
 def read_trees(content: bytes) -> list[Tree | Malformed]:

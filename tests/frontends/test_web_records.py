@@ -58,6 +58,18 @@ def test_playing_on_keeps_the_records_turn_even_after_an_undo(app, moves, at, ad
         tab.post("undo")
 
 
+@pytest.mark.parametrize("recorded", ["RE[Void]", "RE[294수 흑0.5집승]", ""])
+def test_moves_after_the_end_leave_the_main_line_and_its_result(app, recorded):
+    root = f"(;CA[UTF-8]SZ[5]{recorded};B[cc]"
+    tab = Tab(app, sgf=f"{root};W[bb])".encode())
+    assert tab.file["resultText"] == recorded[3:-1]
+    continued(tab, 2)
+    assert tab.play("A1")["leavesMainLine"] == 1
+    tab.post("resign")
+    added = "(;W[bb];B[ae]C[Played on from move 2. Result: B+R.])"
+    assert tab.get("/game.sgf").text == f"{root}\n(;W[bb])\n{added})\n"
+
+
 def test_playing_from_an_earlier_move_of_ones_own_game_keeps_the_later_ones(app):
     tab = Tab(app)
     tab.play("C3 B2 D4")
@@ -76,7 +88,7 @@ def test_a_collection_keeps_its_other_games_even_unreadable_ones(app):
     continued(tab, 0)
     tab.play("A1")
     tab.open(tab.post("line", index=1))
-    assert tab.get("/game.sgf").data == broken + TREE_SGF + b"(;CA[UTF-8]SZ[7]PB[Last];B[ag])\n"
+    assert tab.get("/game.sgf").data == broken + TREE_SGF + b"(;CA[UTF-8]SZ[7]PB[Last]\n(;)\n(;B[ag]))\n"
 
 
 def counting(app):

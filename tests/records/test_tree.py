@@ -43,7 +43,9 @@ def test_comments_marks_and_variations_are_added_once():
 @pytest.mark.parametrize(
     ("before", "played", "after"),
     [
-        (b";B[cc]", 1, b";B[cc];W[ae]"),
+        (b";B[cc]", 1, b"\n(;B[cc])\n(;B[cc];W[ae])"),
+        (b"AB[cc]", 0, b"AB[cc]\n(;)\n(;W[ae])"),
+        (b"(;B[cc])(;B[dd])", 1, b"\n(;B[cc])\n(;B[dd])\n(;B[cc];W[ae])"),
         (b"RE[B+R];B[cc]C[x]", 1, b"RE[B+R]\n(;B[cc]C[x])\n(;B[cc];W[ae])"),
         (b";B[cc];AB[dd]W[bb]", 1, b";B[cc]\n(;AB[dd]W[bb])\n(;AB[dd];W[ae])"),
         (b"W[cc]C[x]", 0, b"C[x]\n(;W[cc])\n(;W[ae])"),
@@ -77,7 +79,7 @@ def test_a_long_game_with_a_fork_at_each_move_needs_no_recursion():
     games = read_trees(b"(;SZ[9]" + b"(;B[]" * 5000 + b")(;B[aa])" * 5000 + b")")
     written = write_trees(Line.of(games[0]).with_variation(5000, [Move(1, A1)]).nodes[:1])
     assert written.count(b"B[aa]") == 5000 and sgf_grammar.parse_sgf_game(written)
-    assert len(read_sgf(written).moves) == 5001
+    assert len(read_sgf(written).moves) == 5000
 
 
 def test_a_name_without_a_value_does_not_become_a_pass():

@@ -54,8 +54,6 @@ class OpenFile:
         line = self.line.with_variation(played, moves)
         if not self.line.follow(played, moves)[1]:
             return replace(self, line=line)
-        if result and not line.choices and not self.record.result:  # An unfinished record has been finished.
-            line.nodes[0].set_text("RE", str(result))
         facts = {"Black": agents[0], "White": agents[1], "Result": result}
         if note := " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact):
             line.add_comment(played + len(moves), f"Played on from move {played}. {note}")

@@ -25,6 +25,7 @@ def new_session_view(key: str, session: GameSession) -> Json:
         "content": base64.b64encode(session.file.content).decode(),
         "titles": session.file.titles,
         "result": _result_view(session.file.record.result),  # of the main line
+        "resultText": session.file.line.nodes[0].text("RE"),
     }
     return {**session_view(key, session), "file": file}
 

@@ -47,7 +47,8 @@ function draw() {
   $("games").hidden = !file || file.titles.length < 2;
   if (!file) return;
   const whose = session.leavesMainLine === null ? "" : "Main line: ";
-  setText($("record"), state.fileName + (file.result ? ` · ${whose}${describeResult(file.result)}` : ""));
+  const result = file.result ? describeResult(file.result) : file.resultText.replace(/^\?$/, "");
+  setText($("record"), state.fileName + (result ? ` · ${whose}${result}` : ""));
   if (listed !== file)
     $("games").replaceChildren(...file.titles.map((title, index) => html("option", {}, `${index + 1}. ${title}`)));
   listed = file;
