@@ -110,8 +110,12 @@ def test_two_people_play_a_whole_game_by_mouse_and_keys(visit):
     point(page, "A2").click()
     expect(point(page, "B1")).to_have_accessible_name("B1, Black, dead")
     press(page, "Play on")
-    says(page, "White passed")
-    play(page, "pass")
+    says(page, "Black played B1")
+    expect(page.locator("#pass")).to_be_focused()
+    play(page, "pass pass")
+    expect(page.locator("#accept")).to_be_focused()
+    says(page, "Faded stones are dead")  # The mark is kept.
+    point(page, "A2").click()
     press(page, "Accept")
     says(page, re.compile("^Black wins by 8.5 points"))
     expect(page.locator("#marks .owned-0")).to_have_count(7)
@@ -311,8 +315,8 @@ def test_a_tree_is_walked_added_to_reviewed_and_saved_whole(visit, monkeypatch):
     expect(page.get_by_role("note")).to_have_text("another idea")
     play(page, "A1")
     says(page, "White played A1")
-    press(page, "Go to move 3")
-    says(page, "Black played D2")
+    press(page, "Show the position before move 3")
+    is_at(page, "2 of 4")
     expect(page.locator("#caption")).to_have_text("D2 loses 9.0 points. Better: pass")
 
     page.get_by_label("Game in the file").select_option(index=1)
@@ -367,6 +371,76 @@ def test_a_game_survives_failed_requests_a_reload_and_a_restart(visit, monkeypat
     expect(page.get_by_role("group", name="Black")).to_contain_text(HELD)
 
 
+def test_a_closed_tab_comes_back_and_a_failed_reload_keeps_the_game(visit):
+    first = visit()
+    context, address = first.context, first.url
+    start(first, "human", "human")
+    play(first, "C3 A1")
+    is_at(first, 2)
+    first.close()
+    (page := context.new_page()).goto(address)
+    is_at(page, 2)
+
+    page.route("**/copy", lambda route: route.fulfill(status=400, json={"error": "refused"}))
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("still kept")
+    page.reload()
+    expect(page.locator("#notice")).to_contain_text("still kept")
+    page.unroute("**/copy")
+    start(page, "human", "human")
+    play(page, "B2")
+    is_at(page, 1)
+    for moves in (2, 1):
+        press(page, "Switch")
+        is_at(page, moves)
+
+
+def test_a_clock_stops_for_the_network_and_is_not_refilled(visit):
+    page = visit()
+    page.clock.install()
+    page.reload()
+    press(page, "New game")
+    page.select_option("[name=second]", "human")
+    page.select_option("[name=clock]", "180+2")
+    press(page, "Start")
+    play(page, "C3")
+    is_at(page, 1)
+    clock = page.get_by_role("group", name="White").get_by_role("timer")
+    page.clock.run_for(61_000)
+    press(page, "Resign")
+    says(page, "White resigned")
+    press(page, "Undo")
+    says(page, "White to play")
+    expect(clock).to_contain_text("1:")
+
+    held = []
+    page.route("**/move", lambda route: held.append(route))
+    play(page, "A1")
+    page.clock.run_for(6_000)
+    expect(page.locator("#notice")).to_contain_text("slow to answer")
+    page.clock.run_for(200_000)  # The request is given up, and sent again.
+    page.unroute("**/move")
+    is_at(page, 2)
+    says(page, "Black to play")
+    page.clock.run_for(183_000)
+    says(page, "Black ran out of time")
+
+
+def test_a_mistakes_row_shows_the_better_line_which_a_click_plays(visit, monkeypatch):
+    mistakes = [None, Mistake(2, Move(1, 0), (Move(1, 7), Move(0, 8)), 5.0)]
+    monkeypatch.setattr(analysis, "review_moves", lambda record, first: mistakes[first:])
+    page = visit()
+    start(page, "human", "human")
+    play(page, "C3 A1")
+    is_at(page, 2)
+    press(page, "Resign")
+    press(page, "Find mistakes")
+    press(page, "Show the position before move 2")
+    expect(page.locator("#marks .number")).to_have_text(["1", "2"])
+    play(page, "C2")
+    says(page, "White played C2")
+
+
 def test_double_clicks_arrow_keys_and_hints(visit):
     page = visit()
     play(page, "C3")
@@ -394,6 +468,7 @@ def test_double_clicks_arrow_keys_and_hints(visit):
 
 def test_a_phone_shows_the_handicap_and_asks_for_a_second_tap(visit):
     page = visit(viewport={"width": 360, "height": 700}, has_touch=True, is_mobile=True)
+    start(page, "human", "human", komi=6)
     start(page, "human", "human", goSize=19, handicap=2)
     expect(page.get_by_text("handicap 2, komi 0.5")).to_be_visible()
     place = page.locator("#undo").bounding_box()

@@ -2,7 +2,6 @@
 
 import random
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -39,14 +38,6 @@ def app():
         yield app
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """The sessions' time, which moves only when a test moves it."""
-    now = SimpleNamespace(seconds=time.monotonic())
-    monkeypatch.setattr(sessions, "running_seconds", lambda: now.seconds)
-    return now
-
-
 def test_a_game_is_counted_with_its_captures(app):
     tab = Tab(app, "go:size=3,komi=0.5")
     assert tab.play("A2 A1 B1")["position"]["captures"] == [1, 0]
@@ -65,12 +56,52 @@ def test_people_mark_dead_stones_play_on_and_accept(app):
     assert (end["isCounting"], end["position"]["count"]["dead"], end["result"]["lead"]) == (True, [4], -5.5)
     assert tab.turn("toggle", action=4).json["result"]["lead"] == -2.5
     assert "only a stone" in tab.turn("toggle", action=0).json["error"]
-    assert tab.post("undo").json["result"] is None
-    tab.play("pass")
+    resumed = tab.turn("play-on").json
+    assert (resumed["result"], resumed["position"]["at"]) == (None, end["position"]["at"] - 2)
+    assert "not being counted" in tab.turn("play-on").json["error"]
+    assert tab.play("pass pass")["result"]["lead"] == -2.5  # The mark is kept.
+    tab.turn("toggle", action=4)
     assert tab.turn("accept").json["isCounting"] is False
     assert "not being counted" in tab.turn("toggle", action=4).json["error"]
     saved = read_sgf(tab.get("/game.sgf").data)
     assert (saved.rules, saved.score) == ("chinese", -5.5)
+
+
+WALLS = "B1 C1 B2 C2 B3 C3 B4 C4 B5 C5"
+
+
+def test_a_mark_spreads_to_its_grown_chain_and_goes_with_a_captured_stone(app):
+    tab = Tab(app, "go:size=5,komi=0.5")
+    assert tab.play(f"{WALLS} E1 D2 pass E3 pass D4 pass pass")["position"]["count"]["dead"] == [4]
+    tab.turn("toggle", action=4)
+    tab.turn("play-on")
+    assert tab.play("D1 pass pass")["position"]["count"]["dead"] == []
+    tab.turn("play-on")
+    assert tab.play("E2 E1 pass pass")["position"]["count"]["dead"] == [4]
+
+
+def test_a_click_marks_one_group_and_an_open_border_is_shown(app):
+    tab = Tab(app, "go:size=9")
+    before = tab.play("C3 G3 D4 G7 C7 pass pass")["position"]["count"]["dead"]
+    after = tab.turn("toggle", action=20).json["position"]["count"]["dead"]
+    assert {*before} ^ {*after} == {20, 30}
+    walls = "C1 D1 C2 D2 C3 D3 C4 D4 C5 D5 C6 D6"
+    closed, leaking = (Tab(app, "go:size=7").play(f"{walls} {last} D7 pass pass") for last in ("C7", "A1"))
+    assert closed["position"]["count"]["open"] == []
+    assert (leaking["position"]["count"]["open"][0], len(leaking["position"]["count"]["open"])) == (44, 14)
+
+
+@pytest.mark.parametrize(
+    ("rules", "allows_suicide", "allows_repetition"),
+    [("chinese", False, False), ("japanese", False, True), ("korean", False, True), ("new-zealand", True, True)],
+)
+def test_a_persons_move_is_accepted_where_the_rules_allow_it(app, rules, allows_suicide, allows_repetition):
+    assert rules in app.test_client().get("/api/offer").json["rules"]
+    suicide, repetition = (
+        Tab(app, f"go:size=9,rules={rules}").play(moves)
+        for moves in ("A2 A1 B2 E5 C1 B1", "A2 B2 pass C2 B1 D1 C1 A1 B1")
+    )
+    assert ("error" not in suicide, "error" not in repetition) == (allows_suicide, allows_repetition)
 
 
 def test_a_handicap_sets_komi_unless_it_is_given(app):
@@ -132,16 +163,13 @@ def test_a_copy_is_another_game_and_can_start_earlier(app):
     assert (branch["position"], branch["players"][0]["agent"]) == (tab.get("/positions/1").json, "random")
 
 
-def test_the_clock_adds_its_increment_and_runs_out(app, clock):
+def test_the_clock_adds_its_increment_and_runs_out(app):
     tab = Tab(app, seconds=10, increment=2)
-    clock.seconds += 100  # No clock runs before the first move.
-    tab.play("A1")
-    clock.seconds += 4
-    tab.play("B2")
-    assert [player["used"] for player in tab.post("undo").json["players"]] == pytest.approx([-2, 0])
-    clock.seconds += 7
-    assert [player["used"] for player in tab.play("B2")["players"]] == pytest.approx([-2, 5])
-    clock.seconds += 12.5
+    assert [tab.get().json["isTimed"], tab.play("A1")["isTimed"]] == [False, True]
+    tab.turn(action=6, seconds=4)
+    assert [player["used"] for player in tab.post("undo").json["players"]] == [-2, 0]
+    assert [player["used"] for player in tab.turn(action=6, seconds=7).json["players"]] == [-2, 5]
+    tab.turn(action=12, seconds=12.5)
     assert "over" in tab.play("C3")["error"]
     assert tab.get().json["result"] == {"winner": 1, "ending": "time", "lead": None}
     assert (tab.post("undo").json["error"], tab.get().json["canUndo"]) == ("a loss on time is final", False)

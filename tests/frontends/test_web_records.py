@@ -91,10 +91,34 @@ def test_a_collection_keeps_its_other_games_even_unreadable_ones(app):
     assert tab.get("/game.sgf").data == broken + TREE_SGF + b"(;CA[UTF-8]SZ[7]PB[Last]\n(;)\n(;B[ag]))\n"
 
 
+def test_an_assumed_komi_is_named_and_can_be_changed_while_playing_on(app):
+    tab = Tab(app, sgf=b"(;SZ[5];B[cc])")
+    assert (tab.file["assumed"], tab.get().json["game"]["komi"]) == ({"komi": True, "rules": True}, 0)
+    continued(tab, 1)
+    assert tab.play("pass pass")["result"]["lead"] == 25
+    changed = tab.open(tab.post("komi", komi=50))
+    assert (changed["result"]["lead"], changed["isCounting"], tab.file["assumed"]["komi"]) == (-25, True, False)
+    assert read_sgf(tab.get("/game.sgf").data).komi == 50
+    assert [tab.post("komi", komi="x").status_code, Tab(app).post("komi", komi=1).status_code] == [400, 400]
+
+
+def test_a_record_may_name_the_player_after_its_last_move(app):
+    tab = Tab(app, sgf=b"(;SZ[5];B[cc];AW[bb]PL[B])")
+    assert tab.get().json["position"]["toPlay"] == 0
+    continued(tab, 1)
+    assert tab.play("A1")["position"]["stones"][0] == 1
+
+
 def counting(app):
     tab = Tab(app, "go:size=5,komi=0.5,rules=japanese")
     tab.play("B1 C1 B2 C2 B3 C3 B4 C4 B5 C5 E3 pass pass")
     tab.turn("toggle", action=E3)
+    return tab
+
+
+def playing_on_after_a_count(app):
+    tab = counting(app)
+    assert tab.turn("play-on").json["snapshot"]["dead"] + tab.get().json["snapshot"]["alive"] == str(E3)
     return tab
 
 
@@ -126,7 +150,9 @@ def tictactoe(app):
     return tab
 
 
-@pytest.mark.parametrize("game", [counting, resigned, in_a_variation, after_an_edit, tictactoe])
+@pytest.mark.parametrize(
+    "game", [counting, playing_on_after_a_count, resigned, in_a_variation, after_an_edit, tictactoe]
+)
 def test_a_snapshot_gives_the_same_game(app, game):
     tab = game(app)
     before, saved = tab.get().json, tab.get("/game.sgf").data
@@ -134,7 +160,7 @@ def test_a_snapshot_gives_the_same_game(app, game):
     app.test_client().put(tab.path, json=before["snapshot"] | {"file": tab.file["content"] if tab.file else ""})
     after = tab.get().json
     for old, new in zip(before.pop("players"), after.pop("players"), strict=True):
-        assert new == old | {"used": pytest.approx(old["used"], abs=0.02 + 60 * before["isRunning"])}
+        assert new == old | {"used": pytest.approx(old["used"], abs=0.02)}
     assert (after, tab.get("/game.sgf").data) == (before, saved)
 
 
@@ -145,6 +171,7 @@ def test_a_snapshot_is_checked_and_replaces_no_game(app):
     assert (client.put(tab.path, json=empty).status_code, tab.moves) == (200, 1)
     client.delete(tab.path)
     bad = {"actions": ["0 0", "99", "x", "25 25 0"], "spent": ["1", "nan"], "file": ["x", "AAAA"], "game": ["chess"]}
+    bad["dead"] = ["25"]
     for name, values in bad.items():
         assert [client.put(tab.path, json=empty | {name: value}).status_code for value in values] == [400] * len(values)
     client.put(tab.path, json=empty | {"second": "gnugo"})

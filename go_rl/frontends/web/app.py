@@ -24,15 +24,17 @@ from go_rl.frontends.web.agent_pool import MOST_WAITING, AgentPool
 from go_rl.frontends.web.guards import LARGEST_FILE, LARGEST_SNAPSHOT, guard, read_body, read_form
 from go_rl.frontends.web.open_file import OpenFile
 from go_rl.frontends.web.sessions import GameSession, SessionStore
-from go_rl.frontends.web.snapshots import Snapshot, read_choices, restore
+from go_rl.frontends.web.snapshots import Snapshot, read_choices, restore, snapshot_of
 from go_rl.frontends.web.views import Json, new_session_view, position_view, session_view
-from go_rl.games import Game, State, require_go
+from go_rl.games import Game, Go, State, require_go
+from go_rl.games.go.counting.rules import RULES
 
 
 @dataclass(frozen=True)
 class _MoveForm:
     version: int = -1  # of the session that the page was showing
     action: int = -1
+    seconds: float = setting(0.0, "The time that a person took", 0, 1e8)
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,10 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
     def change(key: str, how: Callable[[GameSession], GameSession]) -> Json:
         return session_view(key, store.change(key, how))
 
-    def act(key: str, how: Callable[[GameSession, int], GameSession]) -> Json:
-        """Apply the request's action to the game that its page saw."""
+    def act(key: str, how: Callable[[GameSession, _MoveForm], GameSession]) -> Json:
+        """Apply the request's form to the game that its page saw."""
         form = read_form(_MoveForm)
-        return change(key, lambda now: how(_require_current(now, form), form.action))
+        return change(key, lambda now: how(_require_current(now, form), form))
 
     @app.get("/")
     def page() -> Response:
@@ -73,7 +75,8 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
     @app.get("/api/offer")
     def list_options() -> Json:
         agents = [options.describe(spec) for spec in pool.specs.values()]
-        return {"agents": agents, "largestFile": LARGEST_FILE, "mostListed": MOST_LISTED}
+        limits = {"largestFile": LARGEST_FILE, "mostListed": MOST_LISTED, "seconds": pool.seconds}
+        return {"agents": agents, "rules": {name: rules._asdict() for name, rules in RULES.items()}, **limits}
 
     @app.post("/api/games/first")
     def first() -> Json:
@@ -100,6 +103,13 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
         if form.index >= 0:
             return add_session(GameSession.from_file(OpenFile.read(file.content, form.index)))
         return add_session(GameSession.from_file(file.along(read_choices(form.choices))))
+
+    @app.post("/api/games/<key>/komi")
+    def change_komi(key: str) -> Json:
+        komi, session = read_form(Go).komi, store.get(key)
+        if not session.file:
+            raise InputError("komi is chosen when a game starts")
+        return add_session(restore(snapshot_of(session), pool, first_game, session.file.with_komi(komi)))
 
     @app.post("/api/games/<key>/copy")
     def copy(key: str) -> Json:
@@ -128,16 +138,20 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
 
     @app.post("/api/games/<key>/move")
     def move(key: str) -> Json:
-        return act(key, GameSession.with_human_move)
+        return act(key, lambda now, form: now.with_human_move(form.action, form.seconds))
 
     @app.post("/api/games/<key>/machine-move")
     def machine_move(key: str) -> Json:
         action, seconds = _agent_move(pool, _require_current(store.get(key), read_form(_MoveForm)))
-        return act(key, lambda now, _: now.with_agent_move(action, seconds))
+        return act(key, lambda now, _: now.with_move(action, seconds))
 
     @app.post("/api/games/<key>/toggle")
     def toggle(key: str) -> Json:
-        return act(key, GameSession.toggled)
+        return act(key, lambda now, form: now.toggled(form.action))
+
+    @app.post("/api/games/<key>/play-on")
+    def play_on(key: str) -> Json:
+        return act(key, lambda now, _: now.resumed())
 
     @app.post("/api/games/<key>/accept")
     def accept(key: str) -> Json:

@@ -7,6 +7,7 @@ from typing import Self
 from go_rl.common.errors import InputError
 from go_rl.games import Move
 from go_rl.records.main_line import Malformed
+from go_rl.records.properties import komi_text
 from go_rl.records.record import Record, Result
 from go_rl.records.tree import Line, Tree, read_trees, write_trees
 
@@ -46,6 +47,11 @@ class OpenFile:
     def along(self, choices: Mapping[int, int]) -> Self:
         """See `Line.of`."""
         return replace(self, line=Line.of(self.line.nodes[0], choices))
+
+    def with_komi(self, komi: float) -> Self:
+        root = Tree(dict(self.line.nodes[0].properties), self.line.nodes[0].children)
+        root.set_text("KM", komi_text(komi))
+        return replace(self, content=write_trees([root]).join(self.others), line=Line.of(root, self.line.choices))
 
     def played_on(
         self, played: int, moves: Sequence[Move], agents: Sequence[str | None], result: Result | None

@@ -14,10 +14,10 @@ from werkzeug.exceptions import NotFound
 
 from go_rl.agents.time_manager import Clock
 from go_rl.common.errors import InputError
-from go_rl.common.pauses import running_seconds
 from go_rl.frontends.web.open_file import OpenFile
 from go_rl.games import Move, State
 from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.regions import chains
 from go_rl.games.go.game import count as count_of
 from go_rl.games.go.game import handicap_of, rules_of
 from go_rl.records.record import Ending, Record, Result
@@ -47,11 +47,11 @@ class GameSession:
     is_record: bool = False  # Are the file's moves only being viewed?
     edited: Mapping[int, State] = field(default_factory=dict)  # a file's positions after edits, by the moves made
     marked: Count | None = None  # after two passes, with the dead stones as they are marked
+    marks: Mapping[int, bool] = field(default_factory=dict)  # by point: the stones that people called dead or alive
     is_counting: bool = False  # until a person accepts the result of those marks
     planned: int | None = None  # the agent's next move, if the page has already shown the search for it
     spent: Mapping[int, float] = field(default_factory=dict)  # the seconds of each move played here, by its index
     version: int = 0  # counts the changes, so that a move chosen for an earlier version can be refused
-    changed: float = field(default_factory=running_seconds)  # when the last change was made
 
     @classmethod
     def from_file(cls, file: OpenFile) -> Self:
@@ -84,51 +84,68 @@ class GameSession:
         batch, moves = start.as_batch(), np.array(self.moves[first:], np.int16).reshape(-1, 2)
         batch.replay(moves, np.array([0]), np.array([count - first]))
         state = State(batch, start.setup, self.moves[first:count])
-        if self.file and count == self.shared == len(self.moves) < len(self.file.record.moves):
+        if self.file and count == self.shared == len(self.moves):
             # The record says who moves next, since one colour may move twice, and play may go on after two passes.
-            return state.game.give_turn(state, int(self.file.record.moves[count, 0]))
+            record = self.file.record
+            player = int(record.moves[count, 0]) if count < len(record.moves) else record.next_player
+            return state if player is None else state.game.give_turn(state, player)
         return state
 
     @property
     def to_move(self) -> Participant | None:
         return None if self.result or self.is_record else self.players[self.state.to_play]
 
-    @property
-    def running(self) -> float | None:
-        """The seconds that a person has thought so far. No clock runs before the first move."""
-        return running_seconds() - self.changed if self.spent and self.to_move and not self.to_move.agent else None
-
     def time_used(self, player: int) -> float:
         """Seconds spent, minus the increments gained."""
         increment = self.clock.increment if self.clock else 0
         # Recomputed from the moves, so that an undo restores the time.
-        used = sum(seconds - increment for index, seconds in self.spent.items() if self.moves[index].player == player)
-        return used + (self.running or 0) if player == self.state.to_play else used
+        return sum(seconds - increment for index, seconds in self.spent.items() if self.moves[index].player == player)
 
     def time_left(self) -> float:
-        """Of the player to move. It is negative once that player has run out."""
+        """Of the player to move, at the start of the turn."""
         return self.clock.seconds - self.time_used(self.state.to_play) if self.clock else math.inf
 
     def _next(self, **changes: Any) -> Self:
-        return replace(self, version=self.version + 1, changed=running_seconds(), planned=None, **changes)
+        return replace(self, version=self.version + 1, planned=None, **changes)
 
     def _lost(self, player: int, ending: Ending) -> Self:
         return self._next(result=Result(1 - player, ending))
 
     def after(self, actions: Sequence[int], seconds: Sequence[float]) -> Self:
         """`seconds` are those of the last of these moves."""
-        state, moves = self.state, list(self.moves)
+        state, moves, marks = self.state, list(self.moves), self.marks
         for action in actions:
-            moves.append((state := state.play(action)).moves[-1])
-        result = Result.counted(state.score) if state.is_terminal or len(moves) >= MOST_MOVES else None
-        marked = count_of(state) if state.is_terminal and state.game.removes_dead_stones else None
-        is_counting = marked is not None and not all(participant.agent for participant in self.players)
+            before, state = state.board, state.play(action)
+            moves.append(state.moves[-1])
+            marks = {point: dead for point, dead in marks.items() if before.flat[point] and state.board.flat[point]}
         spent = {**self.spent, **dict(enumerate(seconds, len(moves) - len(seconds)))}
-        return self._next(moves=tuple(moves), result=result, marked=marked, is_counting=is_counting, spent=spent)
+        session = self._next(moves=tuple(moves), spent=spent, marks=marks)
+        if state.is_terminal and state.game.removes_dead_stones:
+            has_person = not all(participant.agent for participant in self.players)
+            return replace(session, marked=count_of(state), is_counting=has_person).with_marks(marks)
+        is_over = state.is_terminal or len(moves) >= MOST_MOVES
+        return replace(session, result=Result.counted(state.score) if is_over else None)
+
+    def with_marks(self, marks: Mapping[int, bool]) -> Self:
+        """In a count, each marked stone decides for its whole chain, which may have grown since."""
+        if not self.marked:
+            return replace(self, marks=marks)
+        dead = self.marked.dead.copy()
+        for chain in chains(self.marked.stones):
+            dead[chain] = next((marks[point] for point in chain if point in marks), dead[chain[0]])
+        marked = replace(self.marked, dead=dead)
+        return replace(self, marks=marks, marked=marked, result=Result.counted(marked.lead))
 
     def toggled(self, point: int) -> Self:
-        marked = self._open_count().toggled(point)
-        return self._next(marked=marked, result=Result.counted(marked.lead))
+        old = self._open_count()
+        dead = old.toggled(point).dead
+        changes = {stone: bool(dead[stone]) for stone in np.flatnonzero(dead != old.dead).tolist()}
+        return self._next().with_marks({**self.marks, **changes})
+
+    def resumed(self) -> Self:
+        """Back before the two passes."""
+        self._open_count()
+        return self._cut(len(self.moves) - 2)
 
     def accepted(self) -> Self:
         return self._next(marked=self._open_count(), is_counting=False)
@@ -138,21 +155,19 @@ class GameSession:
             raise InputError("the game is not being counted")
         return self.marked
 
-    def with_clock_checked(self) -> Self:
-        return self._lost(self.state.to_play, "time") if self.to_move and self.time_left() < 0 else self
-
-    def with_human_move(self, action: int) -> Self:
+    def with_human_move(self, action: int, seconds: float) -> Self:
+        """The page measures `seconds`, so that no time is charged while it is closed or cannot reach the server."""
         if not self.to_move:
             raise InputError("the game is over")
         if self.to_move.agent:
             raise InputError("it is the machine's turn")
-        return self.after([action], [self.running or 0])
+        return self.with_move(action, seconds)
 
-    def with_agent_move(self, action: int | None, seconds: float) -> Self:
-        """An action of None resigns. `seconds` is the time of the search, without any wait for a free thread."""
-        if action is None or seconds > self.time_left():
-            return self._lost(self.state.to_play, "resignation" if action is None else "time")
-        return self.after([action], [seconds])
+    def with_move(self, action: int | None, seconds: float) -> Self:
+        """An action of None resigns. Once the time is used up, the action does not matter."""
+        if seconds > self.time_left():
+            return self._lost(self.state.to_play, "time")
+        return self._lost(self.state.to_play, "resignation") if action is None else self.after([action], [seconds])
 
     def resigner(self) -> int | None:
         """Who would resign: the person, even on the agent's turn. Of two people, it is the one to move."""
@@ -180,12 +195,13 @@ class GameSession:
         if (count := self.undo_target()) is None:
             lost_on_time = self.result and self.result.ending == "time"
             raise InputError("a loss on time is final" if lost_on_time else "there is no move to take back")
-        spent = {index: seconds for index, seconds in self.spent.items() if index < count}
-        return replace(self, result=None, marked=None, is_counting=False, spent=spent)._cut(count)
+        return self._cut(count)
 
     def _cut(self, count: int) -> Self:
         edited = {at: state for at, state in self.edited.items() if at <= count}
-        return self._next(moves=self.moves[:count], shared=min(self.shared, count), edited=edited)
+        spent = {index: seconds for index, seconds in self.spent.items() if index < count}
+        session = self._next(moves=self.moves[:count], shared=min(self.shared, count), edited=edited, spent=spent)
+        return replace(session, result=None, marked=None, is_counting=False)
 
     def continuing(self, other: "GameSession", count: int) -> Self:
         """This session, with the first `count` moves of another already played. It keeps all of the other's file."""
@@ -238,7 +254,7 @@ class SessionStore:
     def change(self, key: str, change: Callable[[GameSession], GameSession]) -> GameSession:
         """Replace a session with `change(session)`, atomically. If that raises, nothing changes."""
         while old := self._sessions.get(key):
-            new = change(old.with_clock_checked())  # Counting takes seconds, so other games must not wait for it.
+            new = change(old)  # Counting takes seconds, so other games must not wait for it.
             with self._lock:
                 if self._sessions.get(key) is old:
                     self._sessions[key] = new

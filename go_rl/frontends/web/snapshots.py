@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar, cast
 
-import numpy as np
-
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
 from go_rl.frontends.web import options
@@ -31,7 +29,8 @@ class Snapshot(options.NewGameForm):
     spent: str = ""  # the seconds of the last moves
     ending: str = setting("count", "`count` also in an unfinished game", choices=("count", "resignation", "time"))
     winner: int = setting(0, "Unless the game is counted", 0, 1)
-    dead: str = ""
+    dead: str = ""  # the stones that people have marked so
+    alive: str = ""
     is_counting: bool = False
     version: int = setting(0, "The session's", 0)
 
@@ -55,15 +54,17 @@ def snapshot_of(session: GameSession) -> Snapshot:
         spent=" ".join(f"{seconds:.3f}" for seconds in session.spent.values()),
         ending=result.ending if result else "count",
         winner=(result and result.winner) or 0,
-        dead=" ".join(map(str, np.flatnonzero(session.marked.dead))) if session.marked else "",
+        dead=" ".join(str(point) for point, is_dead in session.marks.items() if is_dead),
+        alive=" ".join(str(point) for point, is_dead in session.marks.items() if not is_dead),
         is_counting=session.is_counting,
         version=session.version,
     )
 
 
-def restore(snapshot: Snapshot, pool: AgentPool, first_game: Game) -> GameSession:
-    """Every move is checked again."""
-    record = GameSession.from_file(_file(snapshot)) if snapshot.file else None
+def restore(snapshot: Snapshot, pool: AgentPool, first_game: Game, file: OpenFile | None = None) -> GameSession:
+    """Every move is checked again. `file` takes the place of the snapshot's."""
+    file = _file(snapshot) if snapshot.file and not file else file
+    record = GameSession.from_file(file) if file else None
     if record and snapshot.is_record:
         return replace(record, version=snapshot.version)
     if record:
@@ -107,14 +108,13 @@ def _replayed(session: GameSession, snapshot: Snapshot) -> GameSession:
     actions, spent = _numbers(snapshot.actions, int), _numbers(snapshot.spent, float)
     if not len(spent) <= len(actions) <= MOST_MOVES - len(session.moves):
         raise InputError("the snapshot has too many moves or times")
-    session = session.after(actions, spent)
+    marks = dict.fromkeys(_numbers(snapshot.dead, int), True) | dict.fromkeys(_numbers(snapshot.alive, int), False)
+    if max(marks, default=0) >= session.start.board.size:
+        raise InputError("the snapshot marks a stone that is off the board")
+    session = session.after(actions, spent).with_marks(marks)
     if snapshot.ending != "count":
         return replace(session, result=Result(snapshot.winner, cast(Ending, snapshot.ending)))
-    if not (marked := session.marked):
-        return session
-    dead = np.isin(np.arange(len(marked.dead)), _numbers(snapshot.dead, int)) & (marked.stones != 0)
-    marked = replace(marked, dead=dead)
-    return replace(session, marked=marked, result=Result.counted(marked.lead), is_counting=snapshot.is_counting)
+    return replace(session, is_counting=session.is_counting and snapshot.is_counting)
 
 
 def _numbers(text: str, kind: Callable[[str], Number]) -> list[Number]:

@@ -10,6 +10,7 @@ from go_rl.frontends.web.sessions import GameSession
 from go_rl.frontends.web.snapshots import choices_text, snapshot_of
 from go_rl.games import State, TicTacToe
 from go_rl.games.go.counting.count import Count
+from go_rl.games.go.counting.regions import border, components
 from go_rl.games.go.game import captures_of, count, handicap_of
 from go_rl.records.record import Result
 from go_rl.records.tree import Line
@@ -17,6 +18,7 @@ from go_rl.records.tree import Line
 Json = dict[str, Any]
 
 _LONGEST_HINT = 80  # characters of a variation's first comment
+_MOST_BESIDE_DAME = 2  # points of a neutral region that do not touch both colours
 
 
 def new_session_view(key: str, session: GameSession) -> Json:
@@ -26,6 +28,7 @@ def new_session_view(key: str, session: GameSession) -> Json:
         "titles": session.file.titles,
         "result": _result_view(session.file.record.result),  # of the main line
         "resultText": session.file.line.nodes[0].text("RE"),
+        "assumed": {"komi": session.file.record.komi is None, "rules": session.file.record.rules is None},
     }
     return {**session_view(key, session), "file": file}
 
@@ -42,7 +45,7 @@ def session_view(key: str, session: GameSession) -> Json:
         "game": {"kind": game.kind, **dataclasses.asdict(game)},  # type: ignore[call-overload]
         "players": players,
         "clock": session.clock and session.clock._asdict(),
-        "isRunning": session.running is not None,
+        "isTimed": bool(session.spent),  # No clock runs before the first move.
         "isCounting": session.is_counting,
         "isRecord": session.is_record,
         "handicap": handicap_of(session.start),
@@ -129,7 +132,18 @@ def _shown_count(session: GameSession) -> Count | None:
 
 
 def _count_view(marked: Count) -> Json:
-    return {"dead": np.flatnonzero(marked.dead).tolist(), "sums": marked.sums()}
+    return {"dead": np.flatnonzero(marked.dead).tolist(), "sums": marked.sums(), "open": _open_points(marked)}
+
+
+def _open_points(marked: Count) -> list[int]:
+    """The points of the neutral regions that are more than dame. The first of a region is at its gap."""
+    stones, points = marked.living, []
+    for region in components(marked.area == 0):
+        beside = {point: set(stones[border([point], stones)].tolist()) - {0} for point in region}
+        if stones.any() and sum(len(colours) < 2 for colours in beside.values()) > _MOST_BESIDE_DAME:
+            intruder = -1 if stones[border(region, stones)].sum() > 0 else 1
+            points += sorted(region, key=lambda point: (intruder not in beside[point], -len(beside[point])))
+    return points
 
 
 def _winning_points(state: State) -> list[int]:

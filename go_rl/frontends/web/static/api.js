@@ -7,31 +7,52 @@ import { state, update } from "./store.js";
 const MISSING = 404,
   CRASHED = 500;
 const MOST_CRASHES = 5; // A request that keeps crashing the server's handler is given up.
+const PATIENCE = 5; // seconds without an answer before the page says so, besides any that an agent may take
+const FIRST_LIMIT = 4; // times the patience, after which a request is sent again. It doubles, for a slow server's sake.
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** The status and the body's bytes, or null if the connection fails. */
-async function attempt(method, path, body) {
+/** The status and the body's bytes, or null if the connection fails or takes more than `seconds`. */
+async function attempt(seconds, method, path, body) {
   const isFile = body instanceof Blob;
   const headers = { "Content-Type": isFile ? "application/x-go-sgf" : "application/json" };
   try {
-    const response = await fetch(`/api/${path}`, { method, headers, body: isFile ? body : JSON.stringify(body) });
+    const response = await fetch(`/api/${path}`, {
+      method,
+      headers,
+      body: isFile ? body : JSON.stringify(body),
+      signal: AbortSignal.timeout(Math.ceil(1000 * seconds)),
+    });
     return { status: response.status, content: await response.arrayBuffer() };
   } catch {
     return null;
   }
 }
 
-async function untilAnswered(...request) {
-  let reply = await attempt(...request),
+async function untilAnswered(method, path, body) {
+  const patience = PATIENCE + (/machine-move|analysis|steps/.test(path) ? state.options.seconds : 0);
+  let trouble = null, // the counter in the state that this request has raised
+    limit = FIRST_LIMIT * patience,
     crashes = 0;
-  const hasFailed = () => !reply || reply.status > CRASHED || (reply.status === CRASHED && ++crashes < MOST_CRASHES);
-  if (!hasFailed()) return reply;
-  update({ retrying: state.retrying + 1 });
-  do reply = await sleep(1000).then(() => attempt(...request));
-  while (hasFailed());
-  update({ retrying: state.retrying - 1 });
-  return reply;
+  function report(kind) {
+    if (trouble) state[trouble]--;
+    if (kind) state[kind]++;
+    if (kind !== trouble) update();
+    trouble = kind;
+  }
+  const timer = setTimeout(() => report(trouble ?? "overdue"), 1000 * patience);
+  for (;;) {
+    const started = performance.now(),
+      reply = await attempt(limit, method, path, body);
+    if (reply && (reply.status < CRASHED || (reply.status === CRASHED && ++crashes >= MOST_CRASHES))) {
+      clearTimeout(timer);
+      report(null);
+      return reply;
+    }
+    if (performance.now() - started > 500 * limit) limit *= 2;
+    report("retrying");
+    await sleep(1000);
+  }
 }
 
 /** Returns bytes. If the server has lost the tab's game, it is first given the game again. */

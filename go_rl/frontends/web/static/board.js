@@ -2,9 +2,9 @@
 
 import { $, html, setText, svg } from "./dom.js";
 import { at, disc, emptyBoard, legible, margin, ownership, piece, square } from "./drawing.js";
-import { isCounting, mayPlay, mayTry, play } from "./game.js";
+import { isCounting, isLive, mayPlay, mayTry, play } from "./game.js";
 import { hint } from "./notice.js";
-import { reviewScene } from "./review.js";
+import { mistakeInView, reviewScene } from "./review.js";
 import { state, subscribe } from "./store.js";
 import { thinkingScene } from "./thinking.js";
 import { recordMarks, tryMove } from "./variations.js";
@@ -47,6 +47,7 @@ function gameScene() {
   const last = pending === null ? position.last : { action: pending };
   if (pending !== null && pending < stones.length) stones[pending] = 1 - 2 * position.toPlay;
   const marks = position.area ? ownership(position.area, stones) : [];
+  marks.push(...(position.count?.open ?? []).map((action) => at(action, disc(0.24, { class: "open" }))));
   const under = position.winning.map((action) => at(action, square(0.88, { class: "tint winning" })));
   if (last && !isGo() && !under.length) under.push(at(last.action, square(0.88, { class: "tint" })));
   if (last && isGo() && stones[last.action] && !position.marks.some(([action]) => action === last.action))
@@ -54,6 +55,9 @@ function gameScene() {
   if (pending === null) marks.push(...recordMarks(position));
   return { stones, under, marks };
 }
+
+/** Once a game is over, the move that its review prefers can be tried as in a record. */
+const betterMove = () => (isLive() || state.session.isCounting ? undefined : mistakeInView()?.better[0]);
 
 function draw() {
   const { kind, size } = state.session.game;
@@ -65,6 +69,7 @@ function draw() {
   $("marks").replaceChildren(...legible(scene.marks));
   setText($("caption"), scene.caption ?? "");
   const playable = new Set((mayPlay() || mayTry()) && !isVariation ? state.position.legal : []);
+  if (!isVariation) playable.add(betterMove());
   const dead = new Set(state.position.count?.dead);
   scene.stones.forEach((stone, action) => {
     $("stones").children[action].classList.toggle("dead", dead.has(action));
@@ -93,7 +98,7 @@ function aim(action) {
 function choose(action) {
   if (isVariation) return hint("The board shows the machine’s thinking. To play, turn that off.");
   aim(null);
-  return mayTry() ? tryMove(action) : play(action);
+  return mayTry() || action === betterMove() ? tryMove(action) : play(action);
 }
 
 function listen(type, handler) {

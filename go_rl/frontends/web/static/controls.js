@@ -13,20 +13,24 @@ import {
   onlyMachines,
   play,
   resign,
+  takeBackPasses,
   togglePause,
   undo,
 } from "./game.js";
 import { state, subscribe, update } from "./store.js";
-import { describeResult, isGo, passAction, sides, vertex } from "./labels.js";
+import { count, describeResult, isGo, passAction, sides, vertex } from "./labels.js";
 
-const RULES = { chinese: "Chinese", japanese: "Japanese", "tromp-taylor": "Tromp-Taylor" };
 const AFTER_PASS_MS = 400; // Not every browser reports a double tap or a held key as one, so Pass and Accept wait.
 
 let hasJustPassed = false;
 
 function describeRules({ size, komi, rules, shape, line, diagonals }) {
   const handicap = state.session.handicap ? `handicap ${state.session.handicap}, ` : "";
-  if (isGo()) return `${size}×${size} Go, ${handicap}komi ${komi}, ${RULES[rules]} rules`;
+  const assumed = (what) => (state.file?.assumed[what] ? " (assumed)" : "");
+  if (isGo()) {
+    const { title } = state.options.rules[rules];
+    return `${size}×${size} Go, ${handicap}komi ${komi}${assumed("komi")}, ${title} rules${assumed("rules")}`;
+  }
   return `${size}×${size} tic-tac-toe, ${shape === "line" ? `${line} in a row` : shape}${diagonals ? "" : ", no diagonals"}`;
 }
 
@@ -41,17 +45,47 @@ function headline() {
   return `${side} to play`;
 }
 
+const countsAsItStands = () => !state.options.rules[state.session.game.rules].removes_dead_stones;
+
+function explainKomi() {
+  const { komi } = state.session.game;
+  return komi ? `Komi is the ${count(komi, "point")} added to White’s score.` : "";
+}
+
+function explainCount({ sums, dead, open }) {
+  const border = `A border is open near ${vertex(open[0])}, so the red dots count for nobody.`;
+  const legend = [
+    countsAsItStands() ? "Stones count as they stand." : dead.length ? "Faded stones are dead, and come off." : "",
+    "A square is a point for its colour.",
+    explainKomi(),
+  ];
+  return [
+    open.length ? `${border}${isCounting() ? " Play on to close it." : ""}` : "",
+    ...sums,
+    legend.join(" ").trim(),
+    isCounting() ? "Choose a stone to mark its group dead or alive." : "",
+  ];
+}
+
+function whoLost({ winner, ending }) {
+  const { players } = state.session,
+    { name, agent } = players[1 - winner],
+    side = sides()[1 - winner];
+  const who = agent ? "the machine" : players[winner].agent ? "you" : name === "Human" ? "" : name;
+  return `${side}${who ? ` (${who})` : ""} ${ending === "time" ? "ran out of time" : "resigned"}.`;
+}
+
 function detail() {
   const { count: marked, last } = state.position,
-    standing = state.session.game.rules === "tromp-taylor";
-  if (marked) {
-    const hint = isCounting() ? ["Choose a stone to mark its group dead or alive."] : [];
-    return [...marked.sums, ...(standing ? ["Stones count as they stand."] : hint)].join("\n");
-  }
+    { result } = state.session;
+  if (marked) return explainCount(marked).filter(Boolean).join("\n");
+  if (state.at === null && ["resignation", "time"].includes(result?.ending)) return whoLost(result);
   if (!last && state.session.isRecord) return "Choose a point to try a move.";
-  if (!last) return mayPlay() ? "Choose a point on the board." : "";
+  if (!last) return mayPlay() ? `Choose a point on the board. ${explainKomi()}` : "";
   if (last.action !== passAction()) return `${sides()[last.player]} played ${vertex(last.action)}.`;
-  const advice = standing ? " Capture any dead stones before you pass." : " Pass too, and the game is counted.";
+  const advice = countsAsItStands()
+    ? " Capture any dead stones before you pass."
+    : " Pass too, and the game is counted.";
   return `${sides()[last.player]} passed.${mayPlay() ? advice : ""}`;
 }
 
@@ -85,7 +119,7 @@ function pass() {
 
 onPress("pass", pass);
 onPress("accept", () => changeCount("/accept"));
-onPress("play-on", undo);
+onPress("play-on", takeBackPasses);
 onPress("undo", undo);
 onPress("resign", resign);
 onPress("pause", togglePause);

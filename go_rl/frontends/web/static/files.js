@@ -2,7 +2,7 @@
 
 import { post, send } from "./api.js";
 import { $, enable, html, onPress, setText } from "./dom.js";
-import { gamePath, isLive, lastMove, openNewGame, showError } from "./game.js";
+import { gamePath, isLive, lastMove, openAt, openNewGame, showError } from "./game.js";
 import { state, subscribe, update } from "./store.js";
 import { describeResult, isGo } from "./labels.js";
 
@@ -39,18 +39,28 @@ async function chooseGame(index) {
   await openNewGame(await post(gamePath("/line"), { index }), { fileName, isUnsaved });
 }
 
+/** Whatever was judged at the old komi is forgotten. */
+async function changeKomi(komi) {
+  const session = await post(gamePath("/komi"), { komi });
+  const { at, opened, paused, thought } = state;
+  await openAt(session, at, { opened: opened + 1, review: null, isUnsaved: true, paused, thought });
+}
+
 function draw() {
   const { file, session } = state;
   enable("save", isGo());
   $("discard-save").hidden = !isGo();
-  $("record").hidden = !file;
+  $("record").hidden = $("komi-row").hidden = !file;
   $("games").hidden = !file || file.titles.length < 2;
   if (!file) return;
   const whose = session.leavesMainLine === null ? "" : "Main line: ";
   const result = file.result ? describeResult(file.result) : file.resultText.replace(/^\?$/, "");
   setText($("record"), state.fileName + (result ? ` · ${whose}${result}` : ""));
-  if (listed !== file)
+  setText($("komi-label"), file.assumed.komi ? "The file gives no komi, so this is assumed:" : "Komi");
+  if (listed !== file) {
     $("games").replaceChildren(...file.titles.map((title, index) => html("option", {}, `${index + 1}. ${title}`)));
+    $("komi").value = session.game.komi;
+  }
   listed = file;
   if ($("games").selectedIndex !== session.snapshot.index && !$("games").ariaBusy)
     $("games").selectedIndex = session.snapshot.index;
@@ -65,6 +75,10 @@ $("games").addEventListener("change", async ({ target }) => {
   await chooseGame(target.selectedIndex).catch(showError);
   target.ariaBusy = null;
   update();
+});
+$("komi").addEventListener("change", async ({ target }) => {
+  if (target.value) await changeKomi(+target.value).catch(showError);
+  if (!target.value || state.notice) target.value = state.session.game.komi;
 });
 for (const button of $("discard").querySelectorAll("button"))
   button.addEventListener("click", () => $("discard").close(button.value));

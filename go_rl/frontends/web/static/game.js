@@ -37,7 +37,8 @@ function openSession(session, changes = {}) {
     notice: "",
     paused: false,
     released: null,
-    thinkingSince: null,
+    isMachineAsked: false,
+    thought: 0,
     at: null,
     unchanged: 0,
   };
@@ -75,6 +76,7 @@ export async function playOn(players, isWanted = () => true) {
 function accept(session, changes = {}) {
   if (session.key !== state.session.key) return;
   if (session.version > state.session.version) state.isUnsaved = true;
+  if (session.version > state.session.version && session.position.at !== lastMove()) state.thought = 0;
   if (session.version >= state.session.version) Object.assign(state, { session, received: performance.now() });
   Object.assign(state, changes);
   goTo(state.at);
@@ -85,7 +87,7 @@ export function goTo(at) {
   update(isLast ? { at: null, position: state.session.position } : { at: Math.max(at, 0) });
 }
 
-export const refresh = (changes) => get(gamePath()).then((session) => accept(session, changes), showError);
+const refresh = (changes) => get(gamePath()).then((session) => accept(session, changes), showError);
 
 export const showError = (error) => update({ notice: error.message });
 
@@ -109,16 +111,23 @@ export async function play(action) {
   if (machineToPlay()) return hint("It is the machine’s turn.");
   // A move that the server did not list as legal is still sent, so that the server says why it is illegal.
   update({ pending: state.position.legal.includes(action) ? action : null });
-  await change("/move", { version: state.session.version, action });
+  await change("/move", { version: state.session.version, action, seconds: state.thought });
 }
 
+/** The server ends the game at any move that comes too late, so this sends none. */
+export const runOutOfTime = () => change("/move", { version: state.session.version, seconds: state.thought });
+
 export const changeCount = (path, action) => change(path, { version: state.session.version, action });
+
+const rewoundTo = (to) => () => ({ at: null, rewinds: state.rewinds + 1, unchanged: to + 1 });
 
 export function undo() {
   const to = state.session.undoTarget;
   update({ paused: onlyMachines() });
-  change(`/undo?to=${to}`, {}, () => ({ at: null, rewinds: state.rewinds + 1, unchanged: to + 1 }));
+  change(`/undo?to=${to}`, {}, rewoundTo(to));
 }
+
+export const takeBackPasses = () => change("/play-on", { version: state.session.version }, rewoundTo(lastMove() - 2));
 
 export const resign = () => change("/resign", {}, () => ({ at: null }));
 
@@ -151,11 +160,11 @@ whenChanged(
     if (showsFirst()) await sleep(PREVIEW_MS);
     else if (onlyMachines()) await sleep(state.received + MOVE_GAP_MS - performance.now());
     if (!stillWanted()) return;
-    update({ thinkingSince: performance.now() });
+    update({ isMachineAsked: true, thought: 0 });
     try {
-      accept(await post(gamePath("/machine-move"), { version: state.session.version }), { thinkingSince: null });
+      accept(await post(gamePath("/machine-move"), { version: state.session.version }), { isMachineAsked: false });
     } catch (error) {
-      update({ thinkingSince: null });
+      update({ isMachineAsked: false });
       if (!stillWanted()) return;
       if (error.status === STALE) await refresh();
       else update({ paused: true, notice: error.message });

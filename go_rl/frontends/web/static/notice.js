@@ -11,7 +11,8 @@ export const hint = (text) => update({ hint: { text, moment: moment() } });
 function draw() {
   if (state.hint?.moment !== moment()) state.hint = null;
   const trouble = state.retrying ? "The server does not answer. Your game is kept. Trying again…" : state.notice;
-  setText($("notice"), trouble || (state.hint?.text ?? ""));
+  const delay = state.overdue ? "The server is slow to answer. Your game is kept. Still waiting…" : "";
+  setText($("notice"), trouble || (state.hint?.text ?? delay));
   $("notice").classList.toggle("trouble", Boolean(trouble));
 }
 

@@ -2,12 +2,16 @@
 
 import { $, html, setText, svg } from "./dom.js";
 import { piece } from "./drawing.js";
-import { isStudy, machineToPlay, refresh } from "./game.js";
+import { isLive, isStudy, machineToPlay, runOutOfTime } from "./game.js";
 import { state, subscribe } from "./store.js";
 import { agentLabel, count, isGo, sides } from "./labels.js";
 
+const LONGEST_TICK = 2; // seconds; in a longer gap the device was asleep
+
 let clocks = [],
-  refreshedAtZero = null;
+  lastTick = performance.now(),
+  wasRunning = false,
+  reportedLate = null; // the session in which a person's time ran out
 
 function draw() {
   const { session, position } = state;
@@ -36,24 +40,28 @@ function draw() {
   tick();
 }
 
-/** Counts on from the server's last reading. At zero it asks the server, which decides on a timeout. */
+/** Nobody is charged for time in which the page is out of sight, or waits for the network. */
+function isRunning() {
+  if (!isLive() || document.hidden || state.retrying || state.overdue || state.pending !== null) return false;
+  return machineToPlay() ? state.isMachineAsked : state.session.isTimed;
+}
+
+/** The page times a person's turn, and sends that with the move. The server times a machine's search. */
 function tick() {
-  const { session, received, thinkingSince } = state;
-  const since = session.isRunning ? received : machineToPlay() ? thinkingSince : null;
-  session.players.forEach((each, player) => {
-    const running = since !== null && player === session.position.toPlay;
-    const used = each.used + (running ? (performance.now() - since) / 1000 : 0);
+  const { session } = state,
+    now = performance.now();
+  if (wasRunning && isRunning()) state.thought += Math.min((now - lastTick) / 1000, LONGEST_TICK);
+  [lastTick, wasRunning] = [now, isRunning()];
+  session.players.forEach(({ used }, player) => {
+    const thought = player === session.position.toPlay ? state.thought : 0;
+    const left = session.clock ? session.clock.seconds - used - thought : Infinity;
     const timedOut = session.result?.ending === "time" && session.result.winner !== player;
-    const seconds = timedOut
-      ? 0
-      : session.clock
-        ? Math.max(0, Math.ceil(session.clock.seconds - used))
-        : Math.floor(used);
+    const seconds = timedOut ? 0 : session.clock ? Math.max(0, Math.ceil(left)) : Math.floor(used + thought);
     setText(clocks[player], `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`);
     clocks[player].classList.toggle("short", session.clock !== null && seconds < 10);
-    if (session.clock && session.isRunning && running && seconds === 0 && refreshedAtZero !== session) {
-      refreshedAtZero = session;
-      refresh();
+    if (left < 0 && wasRunning && !machineToPlay() && reportedLate !== session) {
+      reportedLate = session;
+      runOutOfTime();
     }
   });
 }

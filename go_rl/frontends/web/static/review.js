@@ -1,8 +1,8 @@
 // The list of a game's costliest moves, which `go-rl review` also gives.
 
 import { post } from "./api.js";
-import { $, enable, html, onPress, row, setText } from "./dom.js";
-import { at, disc, label, radius } from "./drawing.js";
+import { $, enable, html, onPress, row, setText, svg } from "./dom.js";
+import { at, disc, label, piece, radius } from "./drawing.js";
 import { gamePath, goTo, lastMove, openLine, showError } from "./game.js";
 import { state, subscribe, update, whenChanged } from "./store.js";
 import { count, isGo, sides, vertex } from "./labels.js";
@@ -20,29 +20,35 @@ const isRunning = () => state.review?.done < state.review?.actions.length && sha
 const costliest = () =>
   [...state.review.mistakes].sort((one, other) => other.pointsLost - one.pointsLost).slice(0, state.options.mostListed);
 
-/** The listed move that the position on the board follows, or else comes before. */
-function mistakeInView() {
-  const listed = state.review ? costliest().filter(({ move }) => move <= shared()) : [];
-  return [0, 1].map((ahead) => listed.find(({ move }) => move === state.position.at + ahead)).find(Boolean);
+/** The listed move that was played in the position on the board. */
+export function mistakeInView() {
+  const { at } = state.position;
+  return state.review && at <= shared() ? costliest().find(({ move }) => move === at + 1) : undefined;
 }
 
+/** The better line lies over the position, which stays playable. A point shows only the first move on it. */
 export function reviewScene(scene) {
   const mistake = mistakeInView();
-  if (!mistake) return scene;
-  const { move, played, better, pointsLost } = mistake;
-  const mark = (action, kind, sign) => at(action, disc(0.72, { class: kind }), label(sign, radius(), "figure"));
-  const marks = [...scene.marks, mark(played, "mistake", "?"), mark(better[0], "candidate best", "!")];
+  if (!mistake || state.pending !== null) return scene;
+  const { player, played, better, pointsLost } = mistake;
+  const line = better.flatMap((action, index) => {
+    if (scene.stones[action] || better.indexOf(action) < index) return [];
+    const mover = (player + index) % 2;
+    const stone = svg("g", { class: "foreseen" }, piece(mover));
+    return at(action, stone, index ? "" : disc(1, { class: "better" }), label(index + 1, 0.44, `number by-${mover}`));
+  });
+  const wrong = at(played, disc(0.72, { class: "mistake" }), label("?", radius(), "figure"));
   const caption = `${vertex(played)} loses ${pointsLost.toFixed(1)} points. Better: ${vertex(better[0])}`;
-  return { ...scene, marks, caption };
+  return { ...scene, marks: [...scene.marks, wrong, ...line], caption };
 }
 
 function mistakeRow({ move, player, played, better, pointsLost }) {
-  const button = html("button", { "aria-label": `Go to move ${move}` }, move);
+  const button = html("button", { "aria-label": `Show the position before move ${move}` }, move);
   const cells = [button, `${sides()[player]} ${vertex(played)}`, pointsLost.toFixed(1), better.map(vertex).join(" ")];
   const element = row({ "data-move": move }, ...cells);
   element.addEventListener("click", () => {
     $("board").scrollIntoView({ block: "nearest" });
-    return move <= shared() ? goTo(move) : openLine(state.review.choices, move, 0);
+    return move <= shared() ? goTo(move - 1) : openLine(state.review.choices, move - 1, 0);
   });
   return element;
 }

@@ -7,11 +7,14 @@ import { isStudy, openNewGame, playOn } from "./game.js";
 import { state } from "./store.js";
 import { agentLabel, sides } from "./labels.js";
 
+const HANDICAP_KOMI = 0.5;
+
 const form = $("setup").querySelector("form"),
   fields = form.elements;
 let continuing = false,
   attempt = null,
-  evenKomi = null; // what komi returns to without a handicap; null once a person has typed one
+  evenKomi = fields.komi.value, // that of the last game without a handicap
+  isKomiTyped = false; // since the form was opened
 
 /** The first time, the form describes the game on the board. Later it keeps what was last chosen. */
 function fill() {
@@ -25,9 +28,10 @@ function fill() {
     if (!menu.value) menu.value = "auto";
   });
   for (const option of fields.clock.options) option.selected = option.value === `${clock?.seconds}+${clock?.increment}`;
+  fields.rules.append(...Object.entries(state.options.rules).map(rulesOption));
+  fields.rules.value = "chinese";
   fields.kind.value = game.kind;
   fields[`${game.kind}Size`].value = game.size;
-  evenKomi = fields.komi.value;
   if (game.kind !== "go") {
     fields.line.value = game.line;
     fields.shape.value = game.shape === "line" ? `diagonals=${game.diagonals}` : `shape=${game.shape}`;
@@ -36,6 +40,9 @@ function fill() {
     if (!snapshot.handicap) evenKomi = game.komi;
   }
 }
+
+const rulesOption = ([value, { title, removes_dead_stones }]) =>
+  html("option", { value }, removes_dead_stones ? title : `${title} (dead stones must be captured)`);
 
 function playerOptions() {
   const { agents } = state.options,
@@ -63,13 +70,18 @@ function draw() {
   enable("setup-start", !attempt);
 }
 
+function suggestKomi() {
+  if (!isKomiTyped) fields.komi.value = +fields.handicap.value ? HANDICAP_KOMI : evenKomi;
+}
+
 async function open(fromHere) {
   if (!state.session || !(fromHere || (await mayDiscard()))) return;
   if (!fields.first.length) fill();
   // Whoever plays on in a record wants to make its next move.
   const [mover, other] = state.position.toPlay ? [fields.second, fields.first] : [fields.first, fields.second];
   if (fromHere && isStudy() && other.value === "human") [mover.value, other.value] = [other.value, mover.value];
-  [continuing, attempt] = [fromHere, null];
+  [continuing, attempt, isKomiTyped] = [fromHere, null, false];
+  suggestKomi();
   setText($("setup-notice"), "");
   draw();
   $("setup").showModal();
@@ -83,11 +95,13 @@ async function start(isWanted) {
   const [seconds, increment] = clock.split("+"),
     players = { first, second, seconds, increment };
   if (continuing) return playOn(players, isWanted);
+  const suicide = state.options.rules[rules]?.suicide;
   const game =
     kind === "go"
-      ? { game: `go:size=${+goSize},komi=${+komi},rules=${rules}`, handicap: +handicap }
+      ? { game: `go:size=${+goSize},komi=${+komi},rules=${rules},suicide=${suicide}`, handicap: +handicap }
       : { game: `tictactoe:size=${+tictactoeSize},line=${+(line ?? 3)},${shape}` };
   const session = await post("games", { ...players, ...game });
+  if (kind === "go" && !+handicap) evenKomi = komi;
   if (isWanted()) await openNewGame(session);
 }
 
@@ -104,10 +118,8 @@ form.addEventListener("submit", async (event) => {
   if (outcome instanceof Error) return setText($("setup-notice"), outcome.message);
   $("setup").close();
 });
-fields.komi.addEventListener("input", () => (evenKomi = null));
-fields.handicap.addEventListener("input", () => {
-  if (evenKomi !== null) fields.komi.value = +fields.handicap.value ? 0.5 : evenKomi;
-});
+fields.komi.addEventListener("input", () => (isKomiTyped = true));
+fields.handicap.addEventListener("input", suggestKomi);
 form.addEventListener("input", () => setText($("setup-notice"), ""));
 form.addEventListener("change", draw);
 onPress("new", () => open(false));

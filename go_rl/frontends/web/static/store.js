@@ -1,10 +1,10 @@
 // The page's state. Each part of the page subscribes to it, and redraws itself after every update.
 
 export const state = {
-  options: null, // the server's agents and its limit on file size
+  options: null, // the server's agents and its limits
   session: null, // the game, as the server last sent it
   received: 0, // when it arrived, on performance.now()
-  file: null, // the SGF file that the game is in: its content, its games' titles and its recorded result
+  file: null, // the SGF file that the game is in: its content, its games' titles and its result
   fileName: "game.sgf",
   isUnsaved: false,
   opened: 0, // counts the games that were started or opened. A variation belongs to the same one.
@@ -14,11 +14,13 @@ export const state = {
   position: null, // the one on the board
   pending: null, // the action that was clicked, until the server accepts or refuses it
   retrying: 0, // how many requests have failed, and are being sent again
+  overdue: 0, // how many have had no answer for a long time
   notice: "",
   hint: null, // see notice.js
   paused: false,
   released: null, // the version of the session at which a waiting machine was told to move
-  thinkingSince: null, // while the machine is being asked for its move
+  isMachineAsked: false, // for its move
+  thought: 0, // the seconds of this turn so far: see players.js
   review: null, // a session's key, its line's choices and actions, how many of those are done, and the mistakes found
   mode: "off", // the kind of analysis on show: "off", "network" or "steps"
   analyser: "auto", // the agent that analyses
