@@ -109,6 +109,14 @@ def test_a_record_may_name_the_player_after_its_last_move(app):
     assert tab.play("A1")["position"]["stones"][0] == 1
 
 
+@pytest.mark.parametrize(
+    ("content", "named"), [(b"\\HS\r\n\\[GAMEBLACKNAME=x\\]\r\n\\HE", ".gib"), (b"Game\n19\nPMABBQEEQ\n", ".ngf")]
+)
+def test_another_servers_format_is_refused_by_name(app, content, named):
+    error = app.test_client().post("/api/games/sgf", data=content).json["error"]
+    assert named in error and "convert it to SGF" in error
+
+
 def counting(app):
     tab = Tab(app, "go:size=5,komi=0.5,rules=japanese")
     tab.play("B1 C1 B2 C2 B3 C3 B4 C4 B5 C5 E3 pass pass")
