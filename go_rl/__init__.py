@@ -10,18 +10,22 @@ from go_rl.common.logs import show_messages
 if TYPE_CHECKING:
     from go_rl.agents.learn import learn as learn
     from go_rl.agents.spec import load_agent as load_agent
-    from go_rl.api import load_checkpoint as load_checkpoint
-    from go_rl.api import load_run as load_run
-    from go_rl.api import read_records as read_records
-    from go_rl.api import train_selfplay as train_selfplay
-    from go_rl.api import train_supervised as train_supervised
-    from go_rl.api import write_records as write_records
+    from go_rl.api.checkpoint import load_checkpoint as load_checkpoint
+    from go_rl.api.checkpoint import load_run as load_run
+    from go_rl.api.records import read_records as read_records
+    from go_rl.api.records import write_records as write_records
+    from go_rl.api.search import mcts as mcts
+    from go_rl.api.search import self_play as self_play
+    from go_rl.api.training import train_selfplay as train_selfplay
+    from go_rl.api.training import train_supervised as train_supervised
     from go_rl.arena.tournament import play_match as play_match
     from go_rl.arena.tournament import play_tournament as play_tournament
     from go_rl.frontends.environment import env as env
     from go_rl.games import PlainGame as PlainGame
     from go_rl.games import load_game as load_game
     from go_rl.training.data.position_dataset import PositionDataset as PositionDataset
+    from go_rl.training.report.status import read_curves as read_curves
+    from go_rl.training.report.status import read_status as read_status
 
 _MODULES = {
     "PlainGame": "games",
@@ -29,15 +33,19 @@ _MODULES = {
     "env": "frontends.environment",
     "learn": "agents.learn",
     "load_agent": "agents.spec",
-    "load_checkpoint": "api",
+    "load_checkpoint": "api.checkpoint",
     "load_game": "games",
-    "load_run": "api",
+    "load_run": "api.checkpoint",
+    "mcts": "api.search",
     "play_match": "arena.tournament",
     "play_tournament": "arena.tournament",
-    "read_records": "api",
-    "train_selfplay": "api",
-    "train_supervised": "api",
-    "write_records": "api",
+    "read_curves": "training.report.status",
+    "read_records": "api.records",
+    "read_status": "training.report.status",
+    "self_play": "api.search",
+    "train_selfplay": "api.training",
+    "train_supervised": "api.training",
+    "write_records": "api.records",
 }
 
 __all__ = list(_MODULES)

@@ -133,7 +133,8 @@ def settings() -> Iterator[str]:
 
 
 def option_table(fields: Iterable[dataclasses.Field]) -> str:
-    return table("Option | Default | Meaning", [f"`{each.name}` | {describe(each)}" for each in fields])
+    rows = [f"`{each.name}` | {describe(each)}" for each in fields if "help" in each.metadata]
+    return table("Option | Default | Meaning", rows)
 
 
 def options(named: Mapping[str, type]) -> Iterator[str]:

@@ -36,7 +36,7 @@ def test_predictions_agree_with_the_evaluate_command(go_rl, checkpoint, games_fi
 
 
 def test_held_out_records_are_those_of_trainings_validation(monkeypatch, capsys, tmp_path, games_file):
-    monkeypatch.setattr("go_rl.api.Config.validation_share", 0.3)
+    monkeypatch.setattr("go_rl.training.config.Config.validation_share", 0.3)
     positions = sum(len(record.moves) for record in package.read_records(games_file, held_out=True))
     package.train_supervised(tmp_path, games_file, settings={**TINY, "steps": 1, "validation_share": 0.3})
     assert f"over {positions} positions" in capsys.readouterr().err
@@ -48,7 +48,7 @@ def test_curves_leave_out_what_a_result_does_not_tell():
         right=np.array([True, False, True, True, False]),
         values=np.array([0.8, 1.0, -0.5, 0.2, 0.9]),
         results=np.array([1, -1, -1, 0, np.nan]),
-        surprises=np.zeros(5),
+        games=np.zeros(5, int),
     )
     np.testing.assert_allclose(predictions.accuracy_by_move(2), [[1.5, 3.5, 7], [0.5, 1, 0], [0.5, 1, np.nan]])
     np.testing.assert_allclose(predictions.calibration(3), [[0.25, 0.6, 0.95], [0, 0.5, 0.5]])

@@ -33,9 +33,10 @@ def test_each_task_is_rated_by_its_quickest_round(monkeypatch):
 def test_the_parts_run_and_name_the_peers_that_are_missing(go_rl, monkeypatch):
     for module in (rules, search):
         monkeypatch.setattr(module, "installed", lambda *names: False)
+    monkeypatch.setattr(search, "GAMES", 2)
     monkeypatch.setattr(learning, "SIZES", [NetworkConfig(1, 8)])
     code, output, _ = go_rl("bench", "rules", "search", "inference", "training")
-    assert (code, output.count("9x9 Go on one core"), output.count("not installed")) == (0, 4, 4)
+    assert (code, output.count("9x9 Go on one core"), output.count("not installed")) == (0, 4, 6)
     assert "1x8, ONNX Runtime in int8" in output
 
 

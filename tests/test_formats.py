@@ -17,6 +17,7 @@ from helpers import ROOT, play
 from go_rl import PlainGame, load_game
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
+from go_rl.nets.encoders import load_encoder
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.search.mcts import MARGIN_SCALE
 from go_rl.training.data.replay_buffer import ReplayBuffer
@@ -109,7 +110,8 @@ def test_the_default_planes_never_change(name, shape, digest):
     states = [state for seed in range(3) for state in seeded_game(game, seed)]
     if name == "go":
         states += [play("C3 pass"), game.initial_state(handicap=2)]
-    planes = np.array([state.observe() for state in states])
+    planes = np.array([state.observe(load_encoder("planes-v1", game)) for state in states])
+    assert np.array_equal(planes, np.array([state.observe() for state in states])[:, : shape[0]])
     assert (planes.dtype, planes.shape[1:]) == (np.float32, shape)
     assert hashlib.sha256(np.rint(planes * 4096).astype("<i4").tobytes()).hexdigest()[:16] == digest
 

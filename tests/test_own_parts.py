@@ -308,6 +308,16 @@ def test_the_plain_loop_example_runs(monkeypatch, capsys):
     assert "learned against stones, 2 games" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("name", ["alphazero.py", "policy_gradient.py"])
+def test_a_reinforcement_learning_example_runs(name, monkeypatch, capsys):
+    """tests/games/test_othello.py plays othello.py."""
+    monkeypatch.setattr(sys, "argv", [name, "0", "go:size=4"])
+    runpy.run_path(str(EXAMPLES / name))
+    assert "Against greedy: " in capsys.readouterr().out
+    source = (EXAMPLES / name).read_text(encoding="utf-8")
+    assert source.count("\n") < 100 and not re.search(r"(from|import) go_rl\.|\._(?!_init__)", source)
+
+
 def test_a_script_trains_a_class_of_its_own_by_self_play(tmp_path):
     """Without a main guard, which other processes would need."""
     script = MODULE.format(forward='{"policy": policy, "value": value}', extra="{}", encode="batch.boards[:, None]")

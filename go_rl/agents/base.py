@@ -4,7 +4,6 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ import numpy as np
 from go_rl.agents.time_manager import Clock, TimeManager
 from go_rl.classic.lookahead import Outline, Step
 from go_rl.common.errors import InputError
-from go_rl.common.files import pinning, read_file, user_path
+from go_rl.common.files import read_file, user_path
 from go_rl.games import Game, Go, State
 from go_rl.search.analysis import Analysis
 
@@ -89,20 +88,6 @@ class AgentOptions(ABC):
     def runs_outside_code(self) -> bool:
         """True for a user's agent or heuristic, or an engine. These may hang, crash or think in the opponent's turn."""
         return False
-
-
-class NetworkFile(os.PathLike[str]):
-    """A checkpoint that the user has loaded. As an agent's option, it keeps its weights and its trust."""
-
-    _content: bytes  # of its file, when it was loaded
-    _trust: bool
-
-
-def holding_weights(checkpoint: object) -> AbstractContextManager[None]:
-    """Within the block, a loaded checkpoint's path gives the weights that it holds. Anything else has no effect."""
-    if not isinstance(checkpoint, NetworkFile):
-        return nullcontext()
-    return pinning({Path(checkpoint).absolute(): checkpoint._content})
 
 
 class Resignation(Exception):

@@ -116,12 +116,13 @@ class BestOptions(NetworkOptions, PlayingConstants):
     level: int = setting(FULL_STRENGTH, "1 suits someone who has just learned the rules", 1, FULL_STRENGTH)
 
     def build(self, game: Game, rng: np.random.Generator) -> Agent:
-        if not (game.kind == game_of(self.checkpoint, game).kind if self.checkpoint else shipped_network(game)):
+        has_network = game.kind == game_of(self.checkpoint, game).kind if self.checkpoint else shipped_network(game)
+        if not (self.held or has_network):
             return self._build_without_network(game, rng)
         return (BestAgent if self.level == FULL_STRENGTH else WeakenedAgent)(game, self, self._load_book(game), rng)
 
     def read_files(self) -> dict[Path, bytes]:
-        return contents_of(self.checkpoint, self.book)
+        return super().read_files() | contents_of(self.book)
 
     def _build_without_network(self, game: Game, rng: np.random.Generator) -> Agent:
         strong = RaveOptions(seconds=self.seconds or 1.0).build(game, rng)

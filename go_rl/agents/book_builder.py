@@ -27,7 +27,7 @@ def build_book(game: Go, data: Sequence[Path], checker: PuctOptions, moves: int,
     if len(lines) < min_games:
         raise InputError(f"only {len(lines)} games start on an empty board and last {moves} moves: lower --min-games")
     book = Book(game, {})
-    with tqdm(desc="Checking", unit=" positions", mininterval=2) as progress:
+    with tqdm(desc="Checking", unit=" positions", disable=None) as progress:
         for side in (0, 1):
             level = [lines]
             for turn in range(moves):

@@ -119,7 +119,7 @@ class GreedyOptions(NetworkOptions):
 
         # Load the kernels and try the heuristic before any clock runs.
         start = game.batch(1)
-        start.payoffs()
+        start.outcomes()
         heuristic.values(start)
         Minimax(start, COUNTING_HEURISTICS["stones"], np.random.default_rng(0), Deadline()).run(1)
         return LookaheadAgent(new_search, depth, self._most_seconds())
@@ -134,11 +134,9 @@ class GreedyOptions(NetworkOptions):
         if self.heuristic == "learned":
             network = self.network(game, small=True)
             if not network.has_value:
-                raise InputError(
-                    f"{self.checkpoint} has only a policy, and a heuristic needs a value: try policy or puct"
-                )
+                raise InputError("this network has only a policy, and a heuristic needs a value: try policy or puct")
             return learned(network.evaluator, network.encoder, game)
-        if self.checkpoint:
+        if self.checkpoint or self.held:
             raise InputError("a checkpoint is only used with heuristic=learned")
         if self.runs_outside_code():
             return user_heuristic(self.heuristic)

@@ -2,10 +2,11 @@
 
 import hashlib
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from go_rl.games.base import Encoder
 from go_rl.games.symmetry import inverse, transform, transform_planes
 from go_rl.nets.encoders import load_encoder
 from go_rl.search.evaluator import Evaluator
+
+if TYPE_CHECKING:
+    from go_rl.nets.network import Network
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +40,8 @@ class LoadedNetwork(NamedTuple):
     ownership_head: Callable[[np.ndarray], np.ndarray] | None = None
     has_value: bool = True
     has_lead: bool = True
+    all_heads: Callable[[np.ndarray], tuple[np.ndarray, ...]] | None = None  # the evaluation's arrays, and ownership
+    renewed: Callable[[], "LoadedNetwork"] | None = None  # If its weights can change, this gives the present ones.
 
     def ownership(self, state: State) -> np.ndarray:
         """float [S, S] in [-1, 1], for the player to move: the head's mean over the symmetries."""
@@ -45,6 +51,19 @@ class LoadedNetwork(NamedTuple):
         owners = self.ownership_head(np.concatenate([transform_planes(planes, each) for each in game.symmetries]))
         restored = [transform(owners[[row]], game.size, inverse(each)) for row, each in enumerate(game.symmetries)]
         return np.mean(restored, axis=0).reshape(game.size, game.size)
+
+
+class HeldNetwork(ABC):
+    """A network that a Python program holds, in place of a file: a loaded checkpoint, or a function."""
+
+    game: Game
+
+    @abstractmethod
+    def loaded(self, game: Game, precision: str) -> LoadedNetwork: ...
+
+    def contents(self) -> dict[Path, bytes]:
+        """In place of its file's, so that a resumed tournament can tell if it has changed."""
+        return {}
 
 
 def shipped_network(game: Game, small: bool = False) -> Path | None:
@@ -101,16 +120,23 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str) 
     if precision in ("auto", "int8") and path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
         return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
+    from go_rl.nets.checkpoint import load_checkpoint
+
+    return ready_to_play(load_checkpoint(path, game, trust), precision)
+
+
+def ready_to_play(network: "Network", precision: str) -> LoadedNetwork:
+    """Its present weights, on a CPU."""
     from go_rl.nets.backends.cuda_backend import CudaEvaluator
     from go_rl.nets.backends.evaluators import make_evaluator
-    from go_rl.nets.checkpoint import load_checkpoint
     from go_rl.nets.resnet import LEAD
 
-    network = load_checkpoint(path, game, trust)
+    network = network.copy("cpu")
+    network.module.eval()
     evaluator = make_evaluator(network, precision=precision)
     if network.config.user_code:
-        _log.info(f"{path} runs on {evaluator.backend}.")
+        _log.info(f"{network.config} runs on {evaluator.backend}.")
     assert not isinstance(evaluator, CudaEvaluator)
     ownership_head = evaluator.ownership if "ownership" in network.heads else None
-    has_value, has_lead = "value" in network.heads, LEAD in network.try_out(game)
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead)
+    has_value, has_lead = "value" in network.heads, LEAD in network.try_out(network.game)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead, evaluator.all_heads)

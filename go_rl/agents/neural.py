@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from go_rl.agents.base import AgentOptions, Analyser, TimedAgent, contents_of, require_unfinished
-from go_rl.agents.networks import LoadedNetwork, game_of, load_network, user_code_of
+from go_rl.agents.networks import HeldNetwork, LoadedNetwork, game_of, load_network, user_code_of
 from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import TRUST_HELP
-from go_rl.common.settings import setting
+from go_rl.common.settings import internal, setting
 from go_rl.games import Game, Go, State
 from go_rl.games.go.counting.endgame import without_losing_pass
 from go_rl.games.go.counting.life import judge
@@ -50,13 +50,16 @@ class PuctAgent(TimedAgent, Analyser):
         threads: int = 1,
     ) -> None:
         super().__init__(time_manager or TimeManager())
-        self._visits, self._rng, self._network, self._constants = visits, rng, network, constants
+        self._game, self._visits, self._rng, self._constants = game, visits, rng, constants
         self._threads = SearchThreads(threads)
-        evaluator = self._threads.in_parallel(network.evaluator)
+        self._use(network)
+
+    def _use(self, network: LoadedNetwork) -> None:
+        self._network, evaluator = network, self._threads.in_parallel(network.evaluator)
         # A network makes different errors in different symmetries, and these partly cancel in the tree.
         self._evaluator = (
-            CachedEvaluator(in_random_symmetry(evaluator, game, rng), ignored=network.encoder.history)
-            if visits
+            CachedEvaluator(in_random_symmetry(evaluator, self._game, self._rng), ignored=network.encoder.history)
+            if self._visits
             else CachedEvaluator(evaluator)
         )
 
@@ -97,6 +100,9 @@ class PuctAgent(TimedAgent, Analyser):
     ) -> Iterator[SingleTreeSearch]:
         """Yields the same search after its root is evaluated and at short intervals. It reuses `earlier` if it can."""
         require_unfinished(state)
+        if self._network.renewed and (network := self._network.renewed()) is not self._network:
+            self._use(network)
+            earlier = None
         # Allocating or copying a tree for more visits than the time allows could take longer than the move may.
         reachable = math.ceil(min(visits, max(0, deadline - time.monotonic()) * _MOST_VISITS_PER_SECOND))
         search = SingleTreeSearch(state, reachable, self._rng, self._network.encoder, self._constants)
@@ -127,6 +133,21 @@ class PuctAgent(TimedAgent, Analyser):
                 pause = min(deadline, now + min(_SHORTEST_INTERVAL + (now - started) / 8, _LONGEST_INTERVAL))
 
 
+class SamplingAgent(PuctAgent):
+    """Draws its move from the policy, with each probability raised to the power of 1 / `temperature`."""
+
+    def __init__(self, game: Game, network: LoadedNetwork, temperature: float, rng: np.random.Generator) -> None:
+        super().__init__(game, network, 0, rng)
+        self._temperature = temperature
+
+    def get_move(self, state: State, time_limit: float | None = None) -> int:
+        return self.move_from(analysis_of(next(self._search_for_move(state, time_limit))))
+
+    def move_from(self, analysis: Analysis) -> int:
+        logits = np.log([each.prior + 1e-300 for each in analysis.candidates])
+        return analysis.candidates[np.argmax(logits + self._temperature * self._rng.gumbel(size=len(logits)))].action
+
+
 def scaled_visits(visits_on_9x9: int, game: Game) -> int:
     """Fewer on a larger board, so that they take the same time and memory."""
     return visits_on_9x9 * 81 // max(81, game.size**2)
@@ -150,15 +171,18 @@ class NetworkOptions(AgentOptions):
     checkpoint: str = setting("", "The network; by default the shipped one for the board, in Go")
     trust: bool = setting(False, TRUST_HELP)
     precision: str = setting("auto", PRECISION_HELP, choices=("auto", "float32", "int8"))
+    held: HeldNetwork | None = internal(None)  # noqa: RUF009 (from Python, in place of `checkpoint`)
 
     def network(self, game: Game, small: bool = False) -> LoadedNetwork:
+        if self.held:
+            return self.held.loaded(game, self.precision)
         return load_network(self.checkpoint, game, self.trust, small, self.precision)
 
     def native_game(self) -> Game:
-        return game_of(self.checkpoint)
+        return self.held.game if self.held else game_of(self.checkpoint)
 
     def read_files(self) -> dict[Path, bytes]:
-        return contents_of(self.checkpoint)
+        return self.held.contents() if self.held else contents_of(self.checkpoint)
 
     def user_code(self) -> list[str]:
         with contextlib.suppress(InputError):  # Loading the agent reports it.
@@ -170,12 +194,17 @@ class NetworkOptions(AgentOptions):
 class PolicyOptions(NetworkOptions):
     """The move that the network rates highest, without search."""
 
+    temperature: float = setting(0.0, "Above 0 it draws its moves: at 1, with the policy's own probabilities", 0)
+
     def build(self, game: Game, rng: np.random.Generator) -> PuctAgent:
-        return PuctAgent(game, warmed_up(self.network(game), game, rng), 0, rng)
+        network = warmed_up(self.network(game), game, rng)
+        if self.temperature:
+            return SamplingAgent(game, network, self.temperature, rng)
+        return PuctAgent(game, network, 0, rng)
 
 
 @dataclass(frozen=True)
-class PuctOptions(PolicyOptions, PlayingConstants):
+class PuctOptions(NetworkOptions, PlayingConstants):
     """Tree search guided by a network, as in AlphaZero."""
 
     visits: int = setting(0, f"Simulations for a move; {_DEFAULT_VISITS} unless `seconds` is given", 1, MOST_VISITS)

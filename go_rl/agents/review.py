@@ -45,7 +45,7 @@ def review_moves(
 
     Every search is seeded afresh, so an item does not depend on `first`, and a caller may stop and go on later.
     """
-    game = record.game()
+    game = record.as_go()
     network = load_network(checkpoint, game.for_search(), trust)
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from go_rl.agents import best, classic, engine, human, learners, neural, user
-from go_rl.agents.base import Agent, AgentOptions, NetworkFile, holding_weights
+from go_rl.agents.base import Agent, AgentOptions
 from go_rl.agents.courtesy import courteous
+from go_rl.agents.functions import held_network
+from go_rl.agents.networks import HeldNetwork
 from go_rl.common.errors import InputError
 from go_rl.common.settings import override, parse_name
 from go_rl.games import Game
@@ -49,44 +51,58 @@ class AgentSpec:
 
 def parse_agent(name: str, trust: bool = False) -> AgentSpec:
     """Runs no code. `trust` is a command's `--trust`, which adds `trust=true` to a name that has a checkpoint."""
+    if is_checkpoint(name):
+        return _trusting(AgentSpec(f"puct:checkpoint={name}", "puct", neural.PuctOptions(checkpoint=name)), trust)
     kind, _, rest = name.partition(":")
     if kind == "gtp":
         return AgentSpec(name, kind, engine.GtpOptions(engine.split_command(rest)))
     if kind == "python":
         return AgentSpec(name, kind, user.UserOptions(name))
-    options = parse_name(name, "agent", AGENTS)
-    if trust and isinstance(options, neural.NetworkOptions) and options.checkpoint:
-        return AgentSpec(f"{name},trust=true", kind, replace(options, trust=True))
-    return AgentSpec(name, kind, options)
+    return _trusting(AgentSpec(name, kind, parse_name(name, "agent", AGENTS)), trust)
+
+
+def is_checkpoint(name: str) -> bool:
+    """A checkpoint's path stands for `puct` with that network."""
+    return name.endswith(".pt") and name.partition(":")[0] not in (*AGENTS, "gtp", "python")
+
+
+def _trusting(spec: AgentSpec, trust: bool) -> AgentSpec:
+    if trust and isinstance(spec.options, neural.NetworkOptions) and spec.options.checkpoint:
+        return AgentSpec(f"{spec.name},trust=true", spec.kind, replace(spec.options, trust=True))
+    return spec
 
 
 def object_spec(agent: Any) -> AgentSpec:
-    """For a class or an object with `get_move`."""
+    """For a loaded checkpoint, which stands for `puct`, or for a class or an object with `get_move`."""
+    if isinstance(agent, HeldNetwork) and isinstance(agent, os.PathLike):
+        return AgentSpec(os.fspath(agent), "puct", neural.PuctOptions(held=agent))
     user.require_agent(agent, repr(agent))
     return AgentSpec((agent if isinstance(agent, type) else type(agent)).__name__, "object", user.ObjectOptions(agent))
 
 
-def load_agent(name: str, game: Game, seed: int | None = None, **options: Any) -> Agent:
+def load_agent(name: str | os.PathLike[str], game: Game, seed: int | None = None, **options: Any) -> Agent:
     """The agent named like `random`, `puct:checkpoint=F,visits=400`, `gtp:COMMAND` or `python:file.py:Name`.
 
-    `options` add to those in the name, and may be objects, as in `heuristic=my_function`.
+    `options` add to those in the name, and may be objects, as in `heuristic=my_function` or `evaluator=my_function`.
     """
-    spec = parse_agent(name)
+    spec = object_spec(name) if isinstance(name, HeldNetwork) else parse_agent(os.fspath(name))
     if isinstance(options.get("heuristic"), os.PathLike):
         options |= {"heuristic": "learned", "checkpoint": options["heuristic"]}
-    with holding_weights(options.get("checkpoint")):
-        return (_with_objects(spec, options) if options else spec).load(game, seed)
+    return (_with_objects(spec, options, game) if options else spec).load(game, seed)
 
 
-def _with_objects(spec: AgentSpec, given: dict[str, Any]) -> AgentSpec:
-    """Each option is checked as its text would be, except a function as the heuristic. None leaves an option out."""
+def _with_objects(spec: AgentSpec, given: dict[str, Any], game: Game) -> AgentSpec:
+    """Each option is checked as its text would be, except a heuristic or an evaluator. None leaves an option out."""
     if spec.kind not in AGENTS:
         raise InputError(f"a {spec.kind}: agent takes no options, but was given {', '.join(given)}")
     given = {key: value for key, value in given.items() if value is not None}
-    if isinstance(checkpoint := given.get("checkpoint"), NetworkFile) and checkpoint._trust:
-        given.setdefault("trust", True)
     has_function = isinstance(spec.options, classic.GreedyOptions) and callable(given.get("heuristic"))
     objects = {"heuristic": given.pop("heuristic")} if has_function else {}
+    key = "checkpoint" if isinstance(given.get("checkpoint"), HeldNetwork) else "evaluator"
+    if key in given and isinstance(spec.options, neural.NetworkOptions):
+        objects["held"] = held_network(given.pop(key), game)
+        if spec.options.checkpoint or given.keys() & {"checkpoint", "evaluator"}:
+            raise InputError("give either a checkpoint or an evaluator, and only once")
     texts = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()}
     options: Any = override(spec.options, texts, f"{spec.kind} option")
     for key, value in texts.items():

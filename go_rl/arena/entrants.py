@@ -1,17 +1,21 @@
 """The agents in a tournament, and the names under which they appear."""
 
 import contextlib
+import glob
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from go_rl.agents.base import contents_of
 from go_rl.agents.engine import GtpOptions
-from go_rl.agents.spec import AgentSpec, object_spec, parse_agent
+from go_rl.agents.networks import HeldNetwork
+from go_rl.agents.neural import NetworkOptions
+from go_rl.agents.spec import AgentSpec, is_checkpoint, object_spec, parse_agent
 from go_rl.agents.user import ObjectOptions
 from go_rl.common.errors import InputError
 from go_rl.common.files import file_digests, user_path
@@ -31,12 +35,14 @@ class Entrant:
     contents: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
     folder: Path | None = None  # a submission's, all of which belongs to it
     written: set[Path] = field(default_factory=set, repr=False)  # the files that its processes have written
+    is_bare: bool = False  # Was it given as a checkpoint alone? The event's game is then by default that network's.
 
     @cached_property
     def needs_this_process(self) -> bool:
         """True for a class, an object, a person, or code in the running script, which no other process can load."""
         in_script = any(_IN_SCRIPT.fullmatch(code) for code in self.spec.options.user_code())
-        return in_script or self.spec.kind in ("object", "human")
+        is_held = isinstance(self.spec.options, NetworkOptions) and self.spec.options.held is not None
+        return in_script or is_held or self.spec.kind in ("object", "human")
 
     @property
     def runs_outside_code(self) -> bool:
@@ -81,7 +87,7 @@ def read_entrants(agents: Iterable[Any] | Mapping[str, Any], trust: bool = False
         if file:
             spec = parse_agent(f"python:{file}:{spec.name.rpartition(':')[2]}")
         contents = {path: first_read.setdefault(path, content) for path, content in _read_files(spec).items()}
-        named[unique] = Entrant(unique, spec, file, contents, entrant.folder)
+        named[unique] = replace(entrant, name=unique, spec=spec, contents=contents)
     return list(named.values())
 
 
@@ -95,8 +101,23 @@ def printable(text: str) -> str:
 
 
 def _split_name(agent: Any) -> tuple[str, Any]:
-    parts = _NAMED.fullmatch(agent) if isinstance(agent, str) else None
+    """A path such as runs/lr=1/latest.pt has no name."""
+    agent = os.fspath(agent) if isinstance(agent, Path) else agent
+    parts = _NAMED.fullmatch(agent) if isinstance(agent, str) and not _matches(agent) else None
     return (parts[1], parts[2]) if parts else ("", agent)
+
+
+def _matches(pattern: str) -> list[str]:
+    """The files that it names, itself or by its wildcards."""
+    return [pattern] if os.path.isfile(user_path(pattern)) else sorted(glob.glob(os.path.expanduser(pattern)))
+
+
+def _each_checkpoint(name: str, spec: AgentSpec, options: NetworkOptions, is_bare: bool) -> Iterator[Entrant]:
+    pattern = options.checkpoint
+    for path in _matches(pattern) or [pattern]:  # Loading the agent reports a missing one.
+        own = AgentSpec(spec.name.replace(f"={pattern}", f"={path}"), spec.kind, replace(options, checkpoint=path))
+        shown = f"{name} {path}" if name and path != pattern else name
+        yield Entrant(shown or (path if is_bare else ""), own, is_bare=is_bare)
 
 
 def _read_files(spec: AgentSpec) -> dict[Path, bytes]:
@@ -109,10 +130,12 @@ def _read_files(spec: AgentSpec) -> dict[Path, bytes]:
 
 
 def _expand(name: str, agent: Any, trust: bool) -> Iterator[Entrant]:
-    """A `*` in a file's path stands for each folder there."""
+    """A `*` in a file's path stands for each folder there, and wildcards in a checkpoint's for each match."""
     spec = parse_agent(agent, trust) if isinstance(agent, str) else object_spec(agent)
-    if not (parts := _PYTHON_FILE.fullmatch(spec.name)):
-        yield Entrant(name, spec)
+    if isinstance(spec.options, NetworkOptions) and spec.options.checkpoint:
+        yield from _each_checkpoint(name, spec, spec.options, is_checkpoint(agent))
+    elif not (parts := _PYTHON_FILE.fullmatch(spec.name)):
+        yield Entrant(name, spec, is_bare=isinstance(agent, HeldNetwork))
     elif "*" not in (path := user_path(parts[1])).parts:
         yield Entrant(name, spec, path.parent.resolve() / path.name)
     else:

@@ -101,7 +101,7 @@ def expected_share(elo: float) -> float:
     return 1 / (1 + math.exp(-elo / _ELO))
 
 
-def elo_difference(tally: Tally) -> float:
-    """A player's rating minus that of its only opponent."""
-    ratings, _ = fit_elo(np.array([[0, tally.points], [tally.games - tally.points, 0]]))
-    return float(ratings[0] - ratings[1])
+def elo_difference(tally: Tally) -> tuple[float, float]:
+    """A player's rating minus that of its only opponent, and the half-width of its 95% interval."""
+    ratings, errors = fit_elo(np.array([[0, tally.points], [tally.games - tally.points, 0]]))
+    return float(ratings[0] - ratings[1]), float(errors.sum())

@@ -7,6 +7,7 @@ import math
 import os
 import re
 import time
+from collections import Counter
 from collections.abc import Generator, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +29,7 @@ from go_rl.arena.tournament_file import TournamentFile, open_tournament_file
 from go_rl.common.errors import InputError
 from go_rl.common.files import discard, write_atomically
 from go_rl.common.settings import LARGEST
-from go_rl.games import Game, load_game
+from go_rl.games import Game, Go, load_game
 from go_rl.records.record import Record
 from go_rl.records.sgf import write_record
 
@@ -36,6 +37,7 @@ _log = logging.getLogger(__name__)
 
 _MOST_GAMES, _MOST_JOBS = 10_000_000, 1024
 _DEFAULT_GAMES, _DEFAULT_SPRT_GAMES = 20, 10_000
+_LINE_SECONDS = 10  # between the lines that take the place of a progress bar
 
 
 class Interrupted(KeyboardInterrupt):
@@ -64,7 +66,7 @@ def play_match(first: Any, second: Any, **options: Any) -> Results:
 def play_tournament(
     agents: Iterable[Any] | Mapping[str, Any],
     *,
-    game: Game | str = "go",
+    game: Game | str | None = None,
     games: int | None = None,
     clock: tuple[float, float] | None = None,
     opening: str | None = None,
@@ -84,10 +86,10 @@ def play_tournament(
     """Every two agents play `games` games; in a gauntlet, only the first with each other one; on a
     ladder, each with the next.
 
-    An agent is a name, `DISPLAY NAME=name`, a class or an object; a mapping gives display names too.
+    An agent is a name, `DISPLAY NAME=name`, a checkpoint, a class or an object; a mapping gives display names too.
     The options are the flags of `go-rl tournament`, with the clock as (seconds, increment).
     """
-    entrants = read_entrants([agents] if isinstance(agents, str) else agents, trust)
+    entrants = read_entrants([agents] if isinstance(agents, str | os.PathLike) else agents, trust)
     if len(entrants) < 2:
         raise InputError("a tournament needs two agents or more; to resume one, name all of them again")
     test = None if sprt is None else SequentialTest(sprt)
@@ -97,6 +99,7 @@ def play_tournament(
         games = _DEFAULT_SPRT_GAMES if test else _DEFAULT_GAMES
     if min(games, jobs, seed + 1) < 1 or not min(patience, memory) > 0:
         raise InputError("games and jobs must be at least 1, seed at least 0, and patience and memory above 0")
+    game = game or next((each.spec.options.native_game() for each in entrants if each.is_bare), "go")
     game = load_game(game) if isinstance(game, str) else game
     conditions = Conditions(game, _read_clock(clock), opening or default_opening(game), seed)
     if conditions.start(0).is_terminal:
@@ -145,6 +148,8 @@ def play_tournament(
         for scheduled in schedule
         if scheduled not in uncounted
     ]
+    if not isinstance(game, Go):
+        records = [record.of_game(game) for record in records]
     results = Results([entrant.name for entrant in entrants], records, test)
     try:
         if csv and records:
@@ -226,19 +231,30 @@ def _play(
     indices, logged, last_line = {scheduled: index for index, scheduled in enumerate(schedule)}, {""}, time.monotonic()
     has_human = any(each.spec.kind == "human" for each in entrants.values())  # A progress bar would garble the board.
     bar = tqdm(total=total, initial=total - len(schedule), unit=" games", leave=False, disable=has_human or None)
+    points = Counter(each for played in saved.records.items() for each in _points(*played))
     with bar, contextlib.closing(runners.play(schedule, entrants)) as finished:
         for count, (scheduled, record) in enumerate(finished, total - len(schedule) + 1):
             if sgf_folder:
                 sgf_folder.save(indices[scheduled], record)
             saved.ignore(entrants[scheduled.black].written | entrants[scheduled.white].written)
             saved.add(scheduled, record)
+            points.update(_points(scheduled, record))
+            pair = sorted(scheduled[:2])
+            score = " - ".join(f"{entrants[own].name} {points[own, other] / 2:g}" for own, other in (pair, pair[::-1]))
+            bar.set_postfix_str(score, refresh=False)
             bar.update()
             if record.comment not in logged:
                 logged.add(record.comment)
                 _log.info("Game %d: %s", count, record.comment)
             if has_human:
                 show_end(record, runners.game)
-            elif bar.disable and time.monotonic() > last_line + 30:
+            elif bar.disable and time.monotonic() > last_line + _LINE_SECONDS:
                 last_line = time.monotonic()
-                _log.info("%d of %d games played", count, total)
+                _log.info("%d of %d games played: %s", count, total, score)
             yield
+
+
+def _points(scheduled: ScheduledGame, record: Record) -> list[tuple[int, int]]:
+    """For each of a game's two half points, the entrant who took it and its opponent."""
+    sides = [(scheduled.black, scheduled.white), (scheduled.white, scheduled.black)]
+    return sides if record.winner is None else [sides[record.winner]] * 2

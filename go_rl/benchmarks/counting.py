@@ -28,4 +28,4 @@ def gnugo_lead(record: Record) -> float:
 
 
 def _game_of(record: Record) -> Go:
-    return record.game(JAPANESE)  # Professionals' records seldom name their rules.
+    return record.as_go(JAPANESE)  # Professionals' records seldom name their rules.

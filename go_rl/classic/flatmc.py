@@ -31,5 +31,5 @@ def flat_monte_carlo(root: Batch, playouts: int, uniform: bool, deadline: Deadli
             moves = np.arange(part.start, part.stop) % len(actions)
             games = children.take(moves)
             play_out(games, rng, take_wins=not uniform)
-            np.add.at(counts, (moves, 1 + np.sign(games.payoffs() * root.signs()).astype(int)), 1)
+            np.add.at(counts, (moves, 1 + np.sign(games.outcomes() * root.signs()).astype(int)), 1)
     return int(actions[np.argmax(counts @ POINTS / counts.sum(axis=1).clip(1))])

@@ -106,7 +106,7 @@ class Lookahead(ABC):
         done = states.done
         if not np.count_nonzero(done):
             return self._heuristic.values(states)
-        values, live = (states.payoffs() * states.signs()).astype(np.float64), np.flatnonzero(~done)
+        values, live = (states.outcomes() * states.signs()).astype(np.float64), np.flatnonzero(~done)
         if live.size:
             values[live] = self._heuristic.values(states.take(live))
         return values

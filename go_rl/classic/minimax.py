@@ -28,7 +28,7 @@ class Minimax(Lookahead):
         if is_traced:
             yield Step("enter", line)
 
-        ended = np.where(done, states.payoffs() * states.signs(), -math.inf)
+        ended = np.where(done, states.outcomes() * states.signs(), -math.inf)
         best: Outcomes = [(value, ()) for value in ended.tolist()]
         rows, actions = np.nonzero(states.legal_mask())
         actions = np.array(actions if line else self._root_actions)

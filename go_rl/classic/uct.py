@@ -89,7 +89,7 @@ class UctSearch:
     def _simulate(self, leaves: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The moves of K playouts, and their values for the root's player."""
         playouts = play_out(leaves, self._rng, self._playout_policy)
-        return playouts, leaves.payoffs().astype(np.float64) * (self._root.signs()[0] / leaves.game.max_value)
+        return playouts, leaves.outcomes().astype(np.float64) * (self._root.signs()[0] / leaves.game.max_value)
 
     def _back_up(self, lines: np.ndarray, playouts: np.ndarray, values: np.ndarray) -> None:
         kernels.back_up(self.tree, self._constants, lines, playouts, values, self._firsts)

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from go_rl.cli import arguments
 
-_AGENT_HELP = "such as random, puct:visits=400, gnugo or NAME=AGENT"
+_AGENT_HELP = "such as random, puct:visits=400, gnugo, 'runs/a/snapshots/*.pt' or NAME=AGENT"
 
 
 def add_commands(commands: arguments.Commands) -> None:
@@ -26,7 +26,7 @@ def add_commands(commands: arguments.Commands) -> None:
 
 def _add_playing(parser: ArgumentParser) -> None:
     add, count, positive = parser.add_argument, arguments.count, arguments.positive
-    add("--game", help=f"{arguments.GAME_HELP} (default: 9x9 Go)")
+    add("--game", help=f"{arguments.GAME_HELP} (default: that of a bare checkpoint, or 9x9 Go)")
     add("--games", type=count, metavar="N", help="for each two agents (default: 20, or up to 10000 with --sprt)")
     add(
         "--sprt",

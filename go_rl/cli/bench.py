@@ -87,7 +87,7 @@ def _compared(row: "Row") -> None:
 
 
 def _leads(options: Namespace) -> None:
-    from go_rl.api import read_records
+    from go_rl.api.records import read_records
     from go_rl.benchmarks.judgement import by_katago, by_network, draw_positions
 
     if not options.katago:
@@ -110,7 +110,7 @@ def _leads(options: Namespace) -> None:
 def _counting(options: Namespace) -> None:
     import numpy as np
 
-    from go_rl.api import read_records
+    from go_rl.api.records import read_records
     from go_rl.benchmarks.counting import gnugo_lead, our_lead
 
     records = [each for each in read_records(*options.data) if None not in (each.score, each.komi)][: options.games]

@@ -24,7 +24,9 @@ def add_commands(commands: arguments.Commands) -> None:
     )
     parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1 or mps (default: a usable GPU, or the CPU)")
     parser.add_argument("--player", default="", metavar="NAME", help="only at this player's moves")
-    parser.add_argument("--precision", default="float32", choices=PRECISIONS, help="(default: float32)")
+    parser.add_argument("--precision", default="auto", choices=PRECISIONS, help="(default: auto, as agents play)")
+    parser.add_argument("--positions", type=arguments.count, metavar="N", help="only so many, drawn at random")
+    parser.add_argument("--seed", type=arguments.seed, default=0, metavar="S", help="for --positions (default: 0)")
     arguments.add_trust(parser)
     arguments.add_json(parser)
 
@@ -88,11 +90,14 @@ def download_data(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     """Measure how well a network predicts the moves and winners of records."""
-    from go_rl.training.report import accuracy
+    from go_rl.training.report.accuracy import load_for_evaluation, predict
 
-    result = accuracy.evaluate(
-        options.checkpoint, options.data, options.trust, options.device, options.precision, options.size, options.player
+    network, dataset = load_for_evaluation(
+        options.checkpoint, options.data, options.trust, options.size, options.player
     )
+    if not len(indices := dataset.with_moves(options.positions, options.seed)):
+        raise InputError(f"{options.player} makes no move in these games")
+    result = predict(network, dataset, indices, options.device, options.precision).accuracy()
     print(json.dumps(result._asdict()) if options.json else result)
 
 

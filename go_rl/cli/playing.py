@@ -3,7 +3,6 @@
 import contextlib
 import io
 import json
-import os
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -108,8 +107,7 @@ def serve(options: Namespace) -> None:
     from go_rl.frontends.web.options import DEFAULT_AGENTS, PERSON
     from go_rl.games import load_game, name_for_people
 
-    names = [f"puct:checkpoint={name}" if _is_checkpoint(name) else name for name in options.agent]
-    specs = [parse_agent(name, options.trust) for name in names or DEFAULT_AGENTS]
+    specs = [parse_agent(name, options.trust) for name in options.agent or DEFAULT_AGENTS]
     if any(spec.kind == PERSON for spec in specs):
         raise InputError(f"{PERSON} needs no --agent: the page always lets people play")
     games = [spec.options.native_game() for spec in specs]  # This finds a bad checkpoint now.
@@ -125,7 +123,3 @@ def serve(options: Namespace) -> None:
             print("Other computers are refused until --allow-host names the address that they type.", flush=True)
         pool.warm_up(first)
         server.run()
-
-
-def _is_checkpoint(name: str) -> bool:
-    return name.endswith(".pt") and ("=" not in name or os.path.isfile(name))

@@ -1,5 +1,6 @@
-"""The two trainers, and the export of what they train."""
+"""The two trainers, the status of their runs, and the export of what they train."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +26,10 @@ def add_commands(commands: arguments.Commands) -> None:
     add_actors(selfplay)
     for parser in (supervised, selfplay):
         parser.add_argument("--dry-run", action="store_true", help="only print the settings that would run, as TOML")
+
+    parser = arguments.add_command(commands, "status", status)
+    parser.add_argument("run", type=Path, metavar="DIR")
+    arguments.add_json(parser)
 
     parser = arguments.add_command(commands, "export", export)
     parser.add_argument("checkpoint", type=Path, metavar="CHECKPOINT")
@@ -88,6 +93,14 @@ def _print_plan(request: "Request") -> None:
 
     plan, _ = plan_run(request, RunFolder(request.folder).load_state())
     print(plan.as_toml(), end="")
+
+
+def status(options: Namespace) -> None:
+    """Show whether a run is running, how far it has come, and how strong it is."""
+    from go_rl.training.report.status import describe, read_status
+
+    found = read_status(options.run)
+    print(json.dumps(found) if options.json else "\n  ".join([f"{options.run} is {found['state']}", *describe(found)]))
 
 
 def export(options: Namespace) -> None:

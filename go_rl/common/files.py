@@ -147,7 +147,7 @@ def locked_folder(folder: Path, kind: str, main_file: str) -> Iterator[None]:
     if main_file not in names and names - {f"{main_file}.partial"}:
         raise InputError(f"{folder} is not empty and holds no {kind} to resume: choose another --run")
     try:
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        lock = filelock.FileLock(folder / ".lock").acquire(timeout=0.5)  # `is_locked` may hold it for a moment.
     except filelock.Timeout:
         raise InputError(f"{folder} is in use by another command") from None
     try:
@@ -158,6 +158,18 @@ def locked_folder(folder: Path, kind: str, main_file: str) -> Iterator[None]:
             discard(folder / ".lock")
             with contextlib.suppress(OSError):
                 folder.rmdir()
+
+
+def is_locked(folder: Path) -> bool:
+    """Is a command within `locked_folder`? In a folder that this user cannot write, that cannot be seen."""
+    import filelock
+
+    try:
+        if (folder / ".lock").exists():
+            filelock.FileLock(folder / ".lock").acquire(timeout=0.1).lock.release()
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)
+    return False
 
 
 @cache

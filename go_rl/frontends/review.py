@@ -1,7 +1,9 @@
 """`go-rl review`: writing SGF files back with their mistakes marked, and listing those mistakes."""
 
+import hashlib
 import itertools
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +13,7 @@ from tqdm import tqdm
 
 from go_rl.agents.review import Mistake, costliest, review_moves
 from go_rl.common.errors import InputError
-from go_rl.common.files import write_atomically
+from go_rl.common.files import file_digests, user_path, write_atomically
 from go_rl.games import Go
 from go_rl.records.main_line import Malformed
 from go_rl.records.record import Record, Unusable
@@ -22,12 +24,14 @@ _log = logging.getLogger(__name__)
 
 _COLOURS = ("Black", "White")
 _JUDGEMENTS = (b"BM", b"DO", b"IT", b"TE")  # bad, doubtful, interesting and tesuji; SGF allows one on a move
+_REVIEWED = "XR"  # a private property of a review's root, which says what was reviewed and how
 
 
 class InputFile(NamedTuple):
     source: str
     content: bytes
     name: Path  # within the folder that was named, and so within the folder of results
+    in_folder: bool  # rather than named itself
 
 
 class ReviewedGame(NamedTuple):
@@ -69,14 +73,22 @@ def review_files(paths: Sequence[Path], folder: Path, komi: float = 0.0, **optio
     """Yields a file's games once it is written. `komi` is for games that name none, and `options` for `review_moves`.
 
     A file or game that cannot be reviewed is named in a warning. Raises InputError if none can.
+    A file of a folder is skipped if it has been reviewed already, with the same contents and options.
     """
-    files, count = list(_read_inputs(paths, folder)), 0
+    files = list(_read_inputs(paths, folder))
     reserved = {str(folder / file.name).casefold() for file in files}
-    moves = sum(len(entry.record.moves) for entry in parse(file[:2] for file in files) if entry.record)
+    finished, judge = (
+        _finished(folder),
+        (options, komi, *file_digests([user_path(options.get("checkpoint", ""))]).values()),
+    )
+    left = [file for file in files if not (file.in_folder and _digest(file, judge) in finished)]
+    if count := len(files) - len(left):
+        _log.info(f"Skipped {count:,} of {len(files):,} files, whose reviews are in {folder} already.")
+    moves = sum(len(entry.record.moves) for entry in parse(file[:2] for file in left) if entry.record)
     if moves:  # A folder that cannot be made is reported before the work.
         folder.mkdir(parents=True, exist_ok=True)
-    with tqdm(total=moves, desc="reviewing", unit=" moves", leave=False) as bar:
-        for file in files:
+    with tqdm(total=moves, desc="reviewing", unit=" moves", leave=False, disable=None) as bar:
+        for file in left:
             trees, games = read_trees(file.content), []
             for number, tree in enumerate(trees, 1):
                 place = f", game {number}" if len(trees) > 1 else ""
@@ -88,6 +100,7 @@ def review_files(paths: Sequence[Path], folder: Path, komi: float = 0.0, **optio
                     for item in review_moves(record, **options):
                         reviewed.append(item)
                         bar.update()
+                    line.nodes[0].set_text(_REVIEWED, _digest(file, judge))
                     games.append((place, record, is_assumed, _annotate(line, costliest(reviewed))))
             if games:
                 written = _write_new(folder / file.name, write_trees(trees), reserved)
@@ -99,6 +112,16 @@ def review_files(paths: Sequence[Path], folder: Path, komi: float = 0.0, **optio
 
 def _assumption(record: Record) -> str:
     return f"The record names no komi, so {record.komi:g} is assumed."
+
+
+def _digest(file: InputFile, judge: object) -> str:
+    return hashlib.sha256(ascii((file.name.as_posix(), judge)).encode() + file.content).hexdigest()[:16]
+
+
+def _finished(folder: Path) -> set[str]:
+    """The digests in the reviews that are in this folder."""
+    contents = (path.read_bytes() for path in folder.rglob("*.[sS][gG][fF]") if path.is_file())
+    return {found.decode() for each in contents for found in re.findall(rf"{_REVIEWED}\[(\w+)\]".encode(), each)}
 
 
 def _read_inputs(paths: Sequence[Path], folder: Path) -> Iterator[InputFile]:
@@ -115,7 +138,7 @@ def _read_inputs(paths: Sequence[Path], folder: Path) -> Iterator[InputFile]:
                 if isinstance(content, Unusable):
                     _log.warning(f"Skipped {source}: {content}.")
                 else:  # An archive's own folders are left out, since they could lead anywhere.
-                    yield InputFile(source, content, name.with_name(Path(source).name))
+                    yield InputFile(source, content, name.with_name(Path(source).name), path.is_dir())
 
 
 def _main_line(tree: Tree | Malformed, title: str) -> Line | None:

@@ -16,9 +16,9 @@ In shapes, B is the number of states in a batch, A of actions, P of input planes
 import dataclasses
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,8 +67,8 @@ class Game(ABC):
         """The encoder that `observe()` uses."""
 
     @abstractmethod
-    def batch(self, count: int) -> "Batch":
-        """`count` games at their start."""
+    def batch(self, games: "int | Iterable[State]") -> "Batch":
+        """So many games at their start, or copies of these states."""
 
     @property
     def num_actions(self) -> int:
@@ -188,7 +188,7 @@ class Batch(ABC):
         refused = (actions != NO_ACTION) & ~self.legal_mask()[np.arange(len(self)), actions]
         return (int(refused.argmax()), "the game's rules do not allow it") if refused.any() else None
 
-    def payoffs(self) -> np.ndarray:
+    def outcomes(self) -> np.ndarray:
         """float [B]: the first player's value if the game ended now."""
         return np.sign(self.scores())
 
@@ -210,7 +210,7 @@ class Batch(ABC):
         children, winning = self.take(rows), np.zeros_like(legal)
         children.advance(actions.copy())
         if (done := children.done).any():
-            winning[rows, actions] = done & (children.payoffs() * self.signs()[rows] >= self.game.max_value)
+            winning[rows, actions] = done & (children.outcomes() * self.signs()[rows] >= self.game.max_value)
         return winning
 
     def replay(self, moves: np.ndarray, firsts: np.ndarray, counts: np.ndarray) -> None:
@@ -247,6 +247,13 @@ class Batch(ABC):
     def signs(self) -> np.ndarray:
         """int8 [B]: multiply by it to change the first player's viewpoint into that of the player to move."""
         return (1 - 2 * self.to_play).astype(np.int8)
+
+    def payoffs(self) -> np.ndarray:
+        """float32 [B]: the first player's result, or 0 while the game is unfinished."""
+        payoffs = np.zeros(len(self), np.float32)
+        if (ended := np.flatnonzero(self.done)).size:
+            payoffs[ended] = self.take(ended).outcomes()
+        return payoffs
 
     def take(self, rows: ArrayLike) -> Self:
         """A new batch of copies of these rows."""
@@ -288,6 +295,25 @@ class Batch(ABC):
     def observe(self, encoder: Callable[["Batch"], np.ndarray] | None = None) -> np.ndarray:
         """float32 [B, P, S, S]: a network's input, as the player to move sees it."""
         return np.asarray((encoder or self.game.default_encoder)(self), np.float32)
+
+
+AnyBatch = TypeVar("AnyBatch", bound=Batch)
+
+
+def batch_of(games: "int | Iterable[State]", at_start: Callable[[int], AnyBatch]) -> AnyBatch:
+    """`Game.batch`, from a function that starts so many games. In Go, each state keeps its komi."""
+    if not isinstance(games, Iterable):
+        return at_start(games)
+    states = list(games)
+    batch = at_start(len(states))
+    game = batch.game
+    for row, state in enumerate(states):
+        other = state.game if isinstance(state, State) else None
+        if not (other and other.size == game.size and (other.kind == game.kind == "go" or str(other) == str(game))):
+            raise InputError(f"a batch needs states of {game}, not {other or f'a {type(state).__name__}'}")
+        for array, values in zip(batch.arrays, state._batch.arrays, strict=True):
+            array[row] = values[0]
+    return batch
 
 
 class State:

@@ -7,6 +7,7 @@ as numbers, and a number is a leaf's value for the first player. Action `i` goes
 import graphlib
 import math
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +17,7 @@ import numpy as np
 from go_rl.common.errors import InputError
 from go_rl.common.files import read_text, user_path
 from go_rl.common.settings import setting
-from go_rl.games.base import NO_ACTION, Batch, Encoder, Game, State
+from go_rl.games.base import NO_ACTION, Batch, Encoder, Game, State, batch_of
 
 _NONE = -1
 _NODE, _TO_PLAY = 0, 1
@@ -72,8 +73,8 @@ class Graph(Game):
         """Higher than every leaf, so that alpha-beta prunes exactly as it does from the textbook's infinite bounds."""
         return 2 * float(np.abs(self.nodes.values).max()) + 1
 
-    def batch(self, count: int) -> "GraphBatch":
-        return GraphBatch(self, count)
+    def batch(self, games: int | Iterable[State]) -> "GraphBatch":
+        return batch_of(games, lambda count: GraphBatch(self, count))
 
     def vertex(self, action: int) -> str:
         return str(action)
@@ -143,5 +144,5 @@ class GraphBatch(Batch):
     def scores(self) -> np.ndarray:
         return self._nodes.values[self.arrays[0][:, _NODE]]
 
-    def payoffs(self) -> np.ndarray:
+    def outcomes(self) -> np.ndarray:
         return self.scores()

@@ -1,5 +1,6 @@
 """Tic-tac-toe and its variants, in plain numpy: solved games on which to test search and learning."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +9,7 @@ import numpy as np
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
 from go_rl.games import shapes
-from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Encoder, Game
+from go_rl.games.base import NO_ACTION, PLANE_UNIT, Batch, Encoder, Game, State, batch_of
 
 _NAMED = {"diamond": ".x./x.x/.x.", "angle": "x./xx"}
 
@@ -44,8 +45,8 @@ class TicTacToe(Game):
             return shapes.placements(shapes.straight(self.line, self.diagonals), self.size)
         return shapes.placements(shapes.orientations(_NAMED.get(self.shape, self.shape), self.symmetries), self.size)
 
-    def batch(self, count: int) -> "TicTacToeBatch":
-        return TicTacToeBatch(self, count)
+    def batch(self, games: int | Iterable[State]) -> "TicTacToeBatch":
+        return batch_of(games, lambda count: TicTacToeBatch(self, count))
 
 
 def _canonical_name(shape: str) -> str:

@@ -11,10 +11,13 @@ from go_rl.common.errors import InputError, unknown
 from go_rl.common.plugins import is_user_code, load_object, name_of, place_of, reporting_errors
 from go_rl.games import Batch, Game
 from go_rl.games.base import Encoder
+from go_rl.games.plain import FIRST_ENCODER, PlainGame
 
 
 def _first_planes(game: Game) -> Encoder:
-    """They show no komi beyond 32 points."""
+    """They show no komi beyond 32 points, and in a user's game not whose turn it is."""
+    if isinstance(game, PlainGame):
+        return FIRST_ENCODER
     encoder = game.default_encoder
     return replace(encoder, encode=partial(_clipped, encoder)) if encoder.has_komi else encoder
 

@@ -13,6 +13,7 @@ It needs a policy or a value, and may add keys of its own. docs/extending.md has
 
 import copy
 import dataclasses
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -153,6 +154,18 @@ class Network:
         """A user's buffers may be infinite on purpose, as attention masks are."""
         buffers = [each if self.is_built_in else each.masked_fill(each.isinf(), 0) for each in self.module.buffers()]
         return all(each.isfinite().all() for each in [*self.module.parameters(), *buffers])
+
+    def checksum(self) -> int:
+        """Of the weights' values. Torch's own counters miss a change through `.data`."""
+        checksum = 0
+        for tensor in self.module.state_dict().values():
+            checksum = zlib.crc32(tensor.cpu().numpy().ravel("K"), checksum)
+        return checksum
+
+    def version(self) -> object:
+        """It changes with the weights, the layers, their hooks and the device."""
+        layers = [(id(each), *each._forward_hooks, *each._forward_pre_hooks) for each in self.module.modules()]
+        return self.checksum(), layers, self.device
 
     def adapted(self, game: Game, config: NetworkConfig | None = None) -> "Network":
         """These weights for another board or komi. With more blocks or channels, it computes the same function.

@@ -5,6 +5,7 @@ import hashlib
 import importlib.metadata
 import json
 import os
+import sys
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -49,8 +50,8 @@ def _key(files: Sequence[str]) -> str:
 
 def _load(path: Path) -> RecordTable:
     with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        sources, skips = json.loads(arrays["text"].tobytes())
-        table = RecordTable(arrays["games"], arrays["moves"], sources, Skips(skips))
+        sources, names, skips = json.loads(arrays["text"].tobytes())
+        table = RecordTable(arrays["games"], arrays["moves"], sources, list(map(sys.intern, names)), Skips(skips))
     with contextlib.suppress(OSError):
         os.utime(path)  # `_drop_oldest` goes by this time.
     return table
@@ -59,7 +60,7 @@ def _load(path: Path) -> RecordTable:
 def _store(table: RecordTable, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f"games-{uuid.uuid4().hex}.npz")  # Other processes may be writing the same table.
-    text = np.frombuffer(json.dumps([table.sources, table.skips]).encode(), np.uint8)
+    text = np.frombuffer(json.dumps([table.sources, table.names, table.skips]).encode(), np.uint8)
     try:
         np.savez(partial, games=table.games, moves=table.moves, text=text)
         retrying(lambda: partial.replace(path))

@@ -13,8 +13,9 @@ import numpy as np
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
 from go_rl.records.cache import cached
+from go_rl.records.record import Record
 from go_rl.records.sgf import MOST_MOVES
-from go_rl.records.sources import find_files
+from go_rl.records.sources import NO_MOVES, ParsedGame, find_files
 from go_rl.records.table import RecordTable, Skips, name_hash, read_table
 
 _log = logging.getLogger(__name__)
@@ -57,13 +58,14 @@ class Filters:
 
 
 class Collection:
-    """All the games in some files, folders and archives."""
+    """All the games in some files, folders and archives, after any `given` records."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = paths
+    def __init__(self, paths: Sequence[Path], given: Sequence[Record] = ()) -> None:
+        self._paths, self._given = paths, given
+        own = [RecordTable.of(ParsedGame(each.source or "a given record", each) for each in given)] if given else []
         # A large file is cached by itself, so that adding another does not make it be read again.
         groups = itertools.groupby(find_files(paths), lambda file: file if _is_large(file) else None)
-        self.table = RecordTable.join([cached(list(files), read_table) for _, files in groups])
+        self.table = RecordTable.join(own + [cached(list(files), read_table) for _, files in groups])
         if len(self.table.games) == 0:
             raise self._nothing_usable(self.table.skips)
 
@@ -71,8 +73,13 @@ class Collection:
     def commonest_size(self) -> int:
         return int(np.bincount(self.table.games["size"]).argmax())
 
-    def choose(self, size: int, filters: Filters | None = None, also: Sequence[int] = ()) -> np.ndarray:
-        """The table's rows for a board size, and `also` for others. Filters remove duplicates too. Logs the skips."""
+    def choose(
+        self, size: int, filters: Filters | None = None, also: Sequence[int] = (), positions: bool = False
+    ) -> np.ndarray:
+        """The table's rows for a board size, and `also` for others. Filters remove duplicates too. Logs the skips.
+
+        With `positions`, it keeps records that have only set-up stones.
+        """
         games, skips = self.table.games, Skips(self.table.skips)
         kept = np.ones(len(games), np.bool_)
 
@@ -83,6 +90,8 @@ class Collection:
 
         sizes = [size, *also]
         skip(f"the board is not {' or '.join(f'{each}x{each}' for each in sizes)}", ~np.isin(games["size"], sizes))
+        if not positions:
+            skip(NO_MOVES, games["length"] == 0)
         if filters:
             for reason, mask in filters.exclusions(games):
                 skip(reason, mask)
@@ -96,6 +105,11 @@ class Collection:
         read = " and ".join(f"{count:,} games of {each}x{each}" for each, count in counts.items())
         _log.info("\n  ".join([f"Read {read}.", *skips.lines()]))
         return np.flatnonzero(kept)
+
+    def records(self, rows: np.ndarray) -> Iterator[Record]:
+        """At ascending rows. The given ones keep all that they have."""
+        yield from (self._given[row] for row in rows[rows < len(self._given)])
+        yield from self.table.records(rows[rows >= len(self._given)])
 
     def marks(self, rows: np.ndarray) -> np.ndarray:
         """int32 [N]: short fingerprints, by which a network remembers the games that it has learned."""
@@ -120,7 +134,7 @@ class Collection:
 
     def _nothing_usable(self, skips: Skips) -> InputError:
         reasons = "; ".join(skips.lines()) or "no SGF files"
-        return InputError(f"no usable game in {', '.join(map(str, self._paths))}: {reasons}")
+        return InputError(f"no usable game in {', '.join(map(str, self._paths)) or 'the records'}: {reasons}")
 
 
 def _is_large(file: str) -> bool:

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -55,6 +55,17 @@ class SearchTargets(NamedTuple):
     values: np.ndarray  # float32 [T], for the player to move
     leads: np.ndarray  # float32 [T] in points, likewise
 
+    def check(self, moves: int, actions: int) -> None:
+        """Raises InputError if a user's own do not fit a game of so many moves."""
+        turns, policies, values, leads = map(np.asarray, self)
+        wanted = [(turns.size,), (turns.size, actions), (turns.size,), (turns.size,)]
+        if (found := [turns.shape, policies.shape, values.shape, leads.shape]) != wanted:
+            raise InputError(f"a record's turns, policies, values and leads need the shapes {wanted}, not {found}")
+        if turns.dtype.kind not in "iu" or ((turns < 0) | (turns >= moves)).any():
+            raise InputError(f"the turns of a record of {moves} moves must be whole numbers from 0 to {moves - 1}")
+        if not ((policies >= 0).all() and (policies.sum(axis=1) < 1.01).all()) or (np.abs(values) > 1.001).any():
+            raise InputError("a record's policies must be probabilities, and its values must lie from -1 to 1")
+
 
 @dataclass(frozen=True, eq=False)
 class Record:
@@ -74,6 +85,7 @@ class Record:
     # By the number of moves played: the points that are then set to 1 (Black), -1 or 0, outside the rules.
     edits: Mapping[int, Mapping[int, int]] = field(default_factory=dict)
     fault: str = ""  # why the moves stop before the game's end
+    game: Game | str | None = None  # None is Go. A user's own game that has not been loaded is only a name.
 
     def __repr__(self) -> str:
         return f"<Record of {len(self.moves)} moves, size={self.size}, komi={self.komi}, winner={self.winner}>"
@@ -88,9 +100,18 @@ class Record:
         """The first player's recorded lead. None unless the game was counted."""
         return self.result.lead if self.result else None
 
-    def game(self, rules: str = CHINESE) -> Go:
+    def as_go(self, rules: str = CHINESE) -> Go:
         """The Go that was played. Where the record is silent, it assumes these rules, and no komi."""
         return Go(self.size, self.komi or 0.0).under(self.rules or rules)
+
+    def of_game(self, game: Game | str) -> "Record":
+        """The same record, marked as played by these rules."""
+        return replace(self, game=game, rules=game.rules if isinstance(game, Go) else None)
+
+    def played_game(self) -> Game:
+        if isinstance(self.game, str):
+            raise InputError(f"this is a game of {self.game}, whose rules are not loaded: give read_records that game")
+        return self.game or Go(self.size, self.komi or 0.0)
 
     def check(self) -> None:
         """Raises InputError if a game of Go cannot be replayed whole, from its setup and its moves alone."""
@@ -99,11 +120,11 @@ class Record:
         _start(self.size, self.setup).take([0]).replay(self.moves, np.array([0]), np.array([len(self.moves)]))
 
     def states(self, game: Game | None = None) -> Iterator[State]:
-        """The state before each move, with its player to move, and then the last. By default the game is Go.
+        """The state before each move, with its player to move, and then the last. By default the game is its own.
 
         Records come from many rule sets, so a move may be out of turn, repeat a position, or follow two passes.
         """
-        game = game or Go(self.size, self.komi or 0.0)
+        game = game or self.played_game()
         state = game.start(self.komi, self.setup, self.handicap)
         for played, (player, action) in enumerate(self.moves.tolist(), 1):
             state = game.give_turn(state, player)
@@ -138,6 +159,13 @@ class Record:
         *_, last = self.states()
         black, white = self.names[0] or "Black", self.names[1] or "White"
         return last.diagram().svg(f"{black} against {white}: {self.result or 'no result'}", numbered=True)
+
+
+def game_of_all(records: Sequence[Record]) -> Game:
+    """That of the first record. Raises InputError if others are of another kind of game."""
+    if len(kinds := {record.played_game().kind for record in records}) > 1:
+        raise InputError(f"the records must be of one game, not of {' and '.join(sorted(kinds))}")
+    return records[0].played_game()
 
 
 @functools.lru_cache(maxsize=256)

@@ -17,6 +17,7 @@ from go_rl.records.sgf import read_record
 
 MOST_FILE_BYTES = 10**9
 MOST_TAR_HEADER_BYTES = 10**4
+NO_MOVES = "it has no moves"
 
 _TAR_SUFFIXES = (".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tar.gz", ".tar.bz2", ".tar.xz")
 _GAME_SUFFIXES, _ARCHIVES = (".sgf", *OTHER_FORMATS), (".zip", *_TAR_SUFFIXES)
@@ -174,4 +175,4 @@ def _parsed(source: str, nodes: list[Node] | Unusable) -> ParsedGame:
         record.check()
     except InputError as error:
         return ParsedGame(source, record, str(error))
-    return ParsedGame(source, record, None if len(record.moves) else "it has no moves")
+    return ParsedGame(source, record, None if len(record.moves) else NO_MOVES)

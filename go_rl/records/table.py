@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import math
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -20,7 +21,7 @@ from go_rl.games import Move
 from go_rl.games.go.counting.rules import RULES
 from go_rl.games.symmetry import SYMMETRIES, transform
 from go_rl.records.record import Ending, Record, Result
-from go_rl.records.sources import Content, ParsedGame, parse, unpack
+from go_rl.records.sources import NO_MOVES, Content, ParsedGame, parse, unpack
 
 _BATCH_BYTES = 250_000
 _BATCHES_ALONE = 16  # The worker starts only after so many, since fewer are read before it would be ready.
@@ -36,6 +37,7 @@ _GAME = np.dtype([
     ("handicap", np.int16),  # 0 if it names none
     ("stones", np.int16),  # the number of setup stones
     ("length", np.int32),  # in moves
+    ("next_player", np.int8),  # -1 if it names none
     ("rating", np.float32),  # the weaker player's
     ("players", np.uint32, 2),  # the `name_hash` of Black and of White
     ("fingerprint", np.uint64),
@@ -57,29 +59,31 @@ class Skips(dict[str, tuple[int, str]]):
 
 @dataclass(frozen=True, eq=False)
 class RecordTable:
-    """The G usable games of some input, and a count of the others."""
+    """The G usable games and set-up positions of some input, and a count of the others."""
 
     games: np.ndarray  # _GAME [G]
     moves: np.ndarray  # int16 [M, 2]: each game's setup stones, then its moves
     sources: list[str]  # [G]
+    names: list[str]  # [2 * G]: Black's and White's
     skips: Skips = field(default_factory=Skips)
 
     @classmethod
     def of(cls, entries: Iterable[ParsedGame]) -> "RecordTable":
-        moves, sources, skips = bytearray(), [], Skips()
+        moves, sources, names, skips = bytearray(), [], list[str](), Skips()
 
         def rows() -> Iterator[tuple]:
             for source, record, skipped in entries:
-                if record is None or skipped:
+                if record is None or (skipped and not (skipped == NO_MOVES and record.setup)):
                     reason, _, details = str(skipped).partition(" (")
                     skips.add(reason, 1, f"{source}: {details[:-1]}" if details else source)
                 else:
                     moves.extend(np.array(sorted(record.setup), np.int16).tobytes() + record.moves.tobytes())
                     sources.append(source)
+                    names.extend(map(sys.intern, record.names))
                     yield *_columns(record), tuple(map(name_hash, record.names)), fingerprint(record)
 
         games = np.fromiter(rows(), _GAME)
-        return cls(games, np.frombuffer(moves, np.int16).reshape(-1, 2), sources, skips)
+        return cls(games, np.frombuffer(moves, np.int16).reshape(-1, 2), sources, names, skips)
 
     @classmethod
     def join(cls, tables: Sequence["RecordTable"]) -> "RecordTable":
@@ -90,12 +94,13 @@ class RecordTable:
             for reason, (count, first) in table.skips.items():
                 skips.add(reason, count, first)
         games, moves = np.concatenate([each.games for each in tables]), np.concatenate([each.moves for each in tables])
-        return cls(games, moves, [source for table in tables for source in table.sources], skips)
+        sources = [source for table in tables for source in table.sources]
+        return cls(games, moves, sources, [name for table in tables for name in table.names], skips)
 
     def records(self, rows: np.ndarray) -> Iterator[Record]:
-        """The games at these int [N] rows, without their names, comments and ratings."""
+        """The games at these int [N] rows, without their comments and ratings."""
         for row in rows:
-            size, komi, outcome, lead, by_area, rules, handicap, stones, length, *_ = self.games[row].item()
+            size, komi, outcome, lead, by_area, rules, handicap, stones, length, first, *_ = self.games[row].item()
             moves = self.moves[self._ends[row] - stones - length : self._ends[row]]
             ended = _OUTCOMES[outcome]
             result = Result(ended[0], ended[1], None if math.isnan(lead) else lead, by_area) if ended else None
@@ -106,6 +111,8 @@ class RecordTable:
                 moves[stones:],
                 result,
                 setup,
+                names=(self.names[2 * row], self.names[2 * row + 1]),
+                next_player=None if first < 0 else first,
                 source=self.sources[row],
                 rules=_RULES[rules],
                 handicap=handicap or None,
@@ -159,6 +166,7 @@ def _columns(record: Record) -> tuple:
         handicap,
         len(record.setup),
         len(record.moves),
+        -1 if record.next_player is None else record.first_player,
         rating,
     )
 

@@ -59,8 +59,8 @@ def mean_lead(forest: Forest, nodes: np.ndarray | int) -> np.ndarray:
     return forest.totals[nodes, LEAD] / forest.visits[nodes]
 
 
-def move_statistics(forest: Forest, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def move_statistics(forest: Forest, nodes: np.ndarray, column: int = UTILITY) -> tuple[np.ndarray, np.ndarray]:
     """The visits and Q of each move of int [n] nodes, both [n, A]. Q is the mover's mean utility, or 0 unvisited."""
     children = forest.children[nodes]
     visits = np.where(children == NONE, 0, forest.visits[children])
-    return visits, np.where(visits > 0, -forest.totals[children, UTILITY] / np.maximum(visits, 1), 0)
+    return visits, np.where(visits > 0, -forest.totals[children, column] / np.maximum(visits, 1), 0)

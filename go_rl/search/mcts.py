@@ -18,7 +18,7 @@ from go_rl.games.base import Encoder
 from go_rl.search.action_selection import SelectionConstants
 from go_rl.search.config import SearchConfig
 from go_rl.search.evaluator import Evaluator
-from go_rl.search.forest import empty_forest
+from go_rl.search.forest import VALUE, empty_forest, move_statistics
 from go_rl.search.policies import PolicyOutput, gumbel_policy, prepare_roots, puct_policy
 from go_rl.search.traversal import expand_and_back_up, select_leaves
 
@@ -96,6 +96,12 @@ class BatchedSearch:
         """The moves and the training targets of int [n] trees, whose roots have been evaluated."""
         policy = gumbel_policy if self.config.rule == "gumbel" else puct_policy
         return policy(self.forest, trees, trees * self._nodes_each, self.config)
+
+    def root_moves(self) -> tuple[np.ndarray, np.ndarray]:
+        """The visits and the mean value of each root's moves, both [T, A]. Without a visit, it is the root's own."""
+        forest, roots = self.forest, np.arange(len(self.forest.sizes)) * self._nodes_each
+        visits, values = move_statistics(forest, roots, VALUE)
+        return visits, np.where(visits > 0, values, forest.estimates[roots, VALUE, None])
 
     def search(self, states: Batch, evaluator: Evaluator) -> PolicyOutput:
         """Search up to T unfinished states to the full budget."""

@@ -1,6 +1,5 @@
 """The learner, which both training loops use: the gradient step, the learning rate schedule and weight averaging."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +12,7 @@ from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
 from go_rl.nets.backends.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.backends.torch_backend import TorchEvaluator
-from go_rl.nets.losses import Targets, extra_losses, head_losses, known_targets
+from go_rl.nets.losses import Targets, extra_losses, head_losses
 from go_rl.nets.network import Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training.data.game_store import Samples
@@ -22,6 +21,7 @@ from go_rl.training.parallel import distributed
 from go_rl.training.parallel.cuda_step import CudaGraphs, compile_blocks
 from go_rl.training.parallel.device_check import check_gradient
 from go_rl.training.parallel.threads import ThreadTuner
+from go_rl.training.report.measures import Measures, means_of, measure
 
 _WARMUP_STEPS = 20
 _FINAL_RATE = 0.02  # of the full learning rates
@@ -73,7 +73,8 @@ class Learner:
         self.steps = self.samples_seen = 0
         self.earlier_samples = network.experience.samples  # from its runs before this one
         self._bf16 = precision != "float32" and network.is_built_in and has_fast_bf16(self.device)
-        self._recent_losses: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._recent: list[Measures] = []
+        self._rate = 0.0  # of the last step
         self._threads = ThreadTuner({torch.get_num_threads()})
         self._graphs = CudaGraphs(self._descend, self.device)
         if self.device.type != "cpu":
@@ -88,23 +89,19 @@ class Learner:
         age = self.steps - self._first_step  # of this network
         self._choose_statistics(progress)
 
-        rate = self._rate_at(age, progress)
+        rate = self._rate = self._rate_at(age, progress)
         with self._threads.timing_step(work=samples.ownership.size):
             if self._uses_graphs:
-                losses = self._graphs(samples, rate)  # It replays a recording of `_descend`.
+                measures = self._graphs(samples, rate)  # It replays a recording of `_descend`.
             else:
-                losses = self._descend(Targets(*(torch.from_numpy(each).to(self.device) for each in samples)), rate)
-        for name, loss in losses.items():
-            self._recent_losses[name].append(loss)
+                measures = self._descend(Targets(*(torch.from_numpy(each).to(self.device) for each in samples)), rate)
+        self._recent.append(measures)
 
         # Move `averaged` towards the new weights. Early ones are soon outdated, so the average starts short.
         torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(self.config.average_steps, 1 + age / 10))
 
-    def _descend(self, targets: Targets, rate: float | Tensor) -> dict[str, Tensor]:
-        """Forward, loss, backward and update, at this share of the full learning rates.
-
-        Returns float [2] for each loss: its mean over the batch, and the share of the positions that it covers.
-        """
+    def _descend(self, targets: Targets, rate: float | Tensor) -> Measures:
+        """Forward, loss, backward and update, at this share of the full learning rates."""
         config, network = self.config, self.network
         arithmetic = torch.autocast(self.device.type, torch.bfloat16, enabled=self._bf16)
         with arithmetic, reporting_errors(network.config.architecture):
@@ -118,15 +115,14 @@ class Learner:
         total.backward()
         if self._ties:
             self._ties.share_gradients()
+        norm = nn.utils.get_total_norm([each.grad for each in network.module.parameters() if each.grad is not None])
 
         for group in self._muon.param_groups:
             group.update(lr=rate * config.muon_rate, weight_decay=_WEIGHT_DECAY)
         self._adam.param_groups[0]["lr"] = rate * config.adam_rate
         self._muon.step()
         self._adam.step()
-        shares = {name: known.float().mean() for name, known in known_targets(targets).items()}
-        shares |= {name: torch.ones_like(loss) for name, loss in extra.items()}
-        return {name: torch.stack([loss.detach(), shares[name]]) for name, loss in (losses | extra).items()}
+        return measure(outputs, targets, losses | extra) | {"gradient/norm": torch.stack([norm, torch.ones_like(norm)])}
 
     def _rate_at(self, age: int, progress: float) -> float:
         """The share of the full learning rates. They warm up, stay level, and then fall linearly.
@@ -195,11 +191,11 @@ class Learner:
         self._fixed_statistics = fixed
         self._graphs.clear()
 
-    def recent_losses(self) -> dict[str, float]:
-        """The mean of each loss since the last call, over the positions that have its target."""
-        recent, self._recent_losses = self._recent_losses, defaultdict(list)
-        totals = {name: torch.stack(terms).sum(dim=0).tolist() for name, terms in recent.items()}
-        return {name: loss / share for name, (loss, share) in totals.items() if share}
+    def recent_measures(self) -> dict[str, float]:
+        """By their tags in TensorBoard: their means since the last call, and the last step's learning rates."""
+        recent, self._recent = self._recent, []
+        rates = {"learning_rate/muon": self.config.muon_rate, "learning_rate/adam": self.config.adam_rate}
+        return means_of(recent) | {tag: self._rate * full for tag, full in rates.items()} if recent else {}
 
     def checked_network(self) -> Network:
         """`averaged`, to save or to play. Raises InputError if training has diverged."""

@@ -26,6 +26,7 @@ class Result:
         self._learner, self._played = learner, list[int]()
         self.games = learner.network.experience.games  # as in `Experience`, with this run's own
         self.best: Best | None = None
+        self.last_judged = 0, 0.0  # samples and progress. A resumed run must go on to judge the same steps.
 
     def newest(self) -> Network:
         """Raises InputError if training has diverged."""
@@ -53,6 +54,7 @@ class Result:
 
     def state_dict(self) -> dict[str, Any]:
         state: dict[str, Any] = {"games": None if self.games is None else torch.from_numpy(self.games)}
+        state["last_judged"] = self.last_judged
         if self.best:
             network, *figures = self.best
             shape = {"blocks": network.config.blocks, "channels": network.config.channels}
@@ -61,6 +63,7 @@ class Result:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.games = None if state["games"] is None else state["games"].numpy()
+        self.last_judged = state.get("last_judged", self.last_judged)
         if "best" in state:
             (shape, weights, samples, figures), newest = state["best"], self._learner.averaged
             network = Network(newest.game, dataclasses.replace(newest.config, **shape))

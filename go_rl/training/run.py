@@ -12,6 +12,7 @@ from go_rl.training.learner import Learner
 from go_rl.training.parallel import distributed
 from go_rl.training.report.elo import EloRater
 from go_rl.training.report.metrics import Metrics
+from go_rl.training.report.status import describe_elo
 from go_rl.training.result import Result
 from go_rl.training.schedule import Schedule, training_clock
 from go_rl.training.setup.folder import GameArchive, RunFolder, open_run_folder
@@ -69,8 +70,8 @@ class Run:
             self._stage, self.config = stage, self.plan.config_at(stage)
             learner.change(self.config.learner, self.config.network)
             _log.info(f"The stage from sample {stage:,} begins, with a {self.config.network} network.")
-        if schedule.due("log", LOG_SECONDS):
-            self.metrics.log_losses()
+        if schedule.often("log", LOG_SECONDS):
+            self.metrics.log_learning()
         if schedule.milestone("snapshot"):
             self._save_snapshot()
         if schedule.running and schedule.due("save", SAVE_SECONDS):
@@ -80,7 +81,9 @@ class Run:
         return self.schedule.milestone("elo", self._elo.interval(least_seconds))
 
     def rate(self) -> None:
-        self.metrics.log_strength(self.learner.checked_network(), self._elo)
+        """The newest network, or at the end the run's result."""
+        network = self.result.network() if self.schedule.progress >= 1 else self.learner.checked_network()
+        self.metrics.log_strength(network, self._elo)
 
     def read_records(self) -> tuple[Datasets, Datasets]:
         """Those of `--data`: to learn from, and held out."""
@@ -135,7 +138,7 @@ class Run:
                 with contextlib.closing(Metrics(folder.path / "tensorboard", plan, schedule, learner)) as self.metrics:
                     try:
                         yield
-                        self.metrics.log_losses()
+                        self.metrics.log_learning()
                         self._save_snapshot()
                     finally:
                         self._save()
@@ -145,7 +148,9 @@ class Run:
             _log.info(f"Saved {folder.path}. The same command resumes.")
             raise KeyboardInterrupt
         self._require_steps()
-        _log.info(f"Trained on {learner.samples_seen:,} samples. The network is {folder.latest}.")
+        elo = describe_elo(self.metrics.status())
+        strength = f" Without search it has {elo}, where random play has 0." if elo else ""
+        _log.info(f"Trained on {learner.samples_seen:,} samples. The network is {folder.latest}.{strength}")
 
     def _save(self) -> None:
         network = self.result.network()

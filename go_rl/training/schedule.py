@@ -26,6 +26,7 @@ class Schedule:
         self.steps = 0
         self._signalled = self._stopped = False
         self._last_times: dict[str, float] = {}  # when each task was last due
+        self._last_progress: dict[str, float] = {}  # likewise, for those that are due `often`
 
     @property
     def progress(self) -> float:
@@ -64,9 +65,22 @@ class Schedule:
         self._last_times[task] = self.seconds
         return True
 
+    def often(self, task: str, every: float) -> bool:
+        """As `due`, but also after each twentieth of the run, so that a short one gets a curve too."""
+        if self.due(task, every) or self.progress - self._last_progress.setdefault(task, self.progress) >= 0.05:
+            self._last_times[task], self._last_progress[task] = self.seconds, self.progress
+            return True
+        return False
+
     def milestone(self, task: str, least_seconds: float = 15) -> bool:
         """True about ten times in a run, but at most every so many seconds, and not once the run is over."""
         return self.running and self.due(task, max(least_seconds, self.total_seconds / 10))
+
+    def figures(self, samples: int) -> dict[str, float]:
+        """By their tags in TensorBoard. The time left is unknown before the first of a set number of steps."""
+        share = min(self.progress, 1)
+        figures = {"progress/share": share, "progress/minutes": self.seconds / 60, "progress/samples": samples}
+        return figures | ({"progress/minutes_left": self.seconds / 60 * (1 - share) / share} if share else {})
 
     def state_dict(self) -> dict[str, Any]:
         return {"seconds": self.seconds, "steps": self.steps, "last_times": self._last_times}

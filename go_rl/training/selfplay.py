@@ -57,7 +57,7 @@ def _play_and_learn(run: Run, request: Request) -> None:
                     break
 
             # Report.
-            if schedule.due("curves", 10) or not schedule.running:
+            if schedule.often("curves", 10) or not schedule.running:
                 run.metrics.log_games(replay, run.config)
             if run.is_due_to_rate(least_seconds=60) or schedule.progress >= 1 or is_unrated:
                 run.rate()

@@ -34,14 +34,14 @@ def _learn_from_records(run: Run) -> None:
     with run.session():
         validation = Validation(run, held_out)
         while schedule.running:
-            run.step(next(batches))
-            if validation.is_due():
+            if validation.is_due():  # A step may save the run, so this must not follow it.
                 validation.judge()
+            run.step(next(batches))
             if run.is_due_to_rate(least_seconds=180):
                 run.rate()
 
         if run.config.network.user_code:
             _log.info(f"Agents will run the network on {make_evaluator(learner.checked_network()).backend}.")
         validation.finish()
-        if schedule.progress >= 1 and schedule.seconds > 60:  # In a shorter run it would take much of the time.
+        if schedule.progress >= 1:
             run.rate()

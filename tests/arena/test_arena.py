@@ -90,7 +90,7 @@ def test_elo_for_two_has_a_closed_form():
     ratings, errors = fit_elo(np.array([[0, 74.5], [24.5, 0]]))  # 75 to 25 with the virtual draw
     assert ratings == pytest.approx(np.array([200, -200]) * math.log10(3))
     assert 2 * errors == pytest.approx([1.96 * 400 / math.log(10) / math.sqrt(100 * 0.75 * 0.25)] * 2)
-    assert elo_difference(Tally(10, 0, 0)) == pytest.approx(400 * math.log10(21))
+    assert elo_difference(Tally(10, 0, 0))[0] == pytest.approx(400 * math.log10(21))
 
 
 def test_elo_errors_cover_the_truth_95_times_in_100(rng):

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 from sgfmill import sgf, sgf_grammar
 
+from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.agents.review import review_moves
 from go_rl.records.sgf import read_sgf
 
@@ -52,7 +53,7 @@ def test_a_blunder_is_listed_marked_and_given_a_better_line_and_all_else_survive
     worst, losses = game["mistakes"][0], [each["points_lost"] for each in game["mistakes"]]
     assert (game["source"], worst["move"], worst["played"]) == (str(tmp_path / "in" / "game.sgf"), 5, "A1")
     assert losses == sorted(losses, reverse=True) and 5 < losses[0] < 30
-    assert "reviewing" in messages
+    assert "reviewing" not in messages  # A progress bar is for a terminal.
 
     saved = sgf.Sgf_game.from_bytes((tmp_path / "out" / "game.sgf").read_bytes())
     assert_holds(saved.root, sgf.Sgf_game.from_bytes(ANNOTATED.encode()).root)
@@ -91,10 +92,24 @@ def test_files_with_one_name_replace_nothing(review, tmp_path):
         assert names == {"game": "a", "game-2": "c", "game-3": "old", "game-4": "b", "game-5": "d"}
 
 
+def test_a_folders_finished_files_are_skipped_until_they_or_the_options_change(review, tmp_path):
+    def reviewed(files, *options):
+        games, _ = review(files, tmp_path / "in", "--to", tmp_path / "out", *options)
+        return [game["source"][-5:] for game in games]
+
+    assert reviewed({"a.sgf": "(;SZ[9])"}) == ["a.sgf"]
+    assert reviewed({"b.sgf": "(;SZ[9])"}) == ["b.sgf"]
+    assert reviewed({}) == []
+    assert reviewed({"a.sgf": "(;SZ[9]PB[Ada])"}) == ["a.sgf"]
+    (tmp_path / "out" / "b.sgf").unlink()
+    assert reviewed({}) == ["b.sgf"]
+    assert reviewed({}, "--checkpoint", SHIPPED_SMALL) == ["a.sgf", "b.sgf"]
+
+
 def test_subfolders_are_kept_and_earlier_results_are_not_reviewed(review, tmp_path):
-    for _ in range(2):
+    for count in (1, 0):
         games, _ = review({"may/game.sgf": "(;SZ[9])"}, tmp_path / "in", "--to", tmp_path / "in" / "done")
-        assert len(games) == 1 and (tmp_path / "in" / "done" / "may" / "game.sgf").is_file()
+        assert len(games) == count and (tmp_path / "in" / "done" / "may" / "game.sgf").is_file()
 
 
 @pytest.mark.parametrize(

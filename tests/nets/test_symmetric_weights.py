@@ -41,10 +41,10 @@ def test_a_tied_network_stays_equivariant_while_it_learns_and_grows(channels):
     WeightTies(network).tie()
     learner = Learner(network, LearnerConfig(), "cpu")
     train(learner, 10)
-    losses = learner.recent_losses()
+    losses = learner.recent_measures()
     learner.change(learner.config, NetworkConfig(3, 32))
     train(learner, 20)
-    assert learner.recent_losses()["policy"] < losses["policy"]
+    assert learner.recent_measures()["loss/policy"] < losses["loss/policy"]
     assert asymmetry(learner.network) < 0.01
 
 

@@ -337,7 +337,7 @@ def test_a_komi_that_looks_like_a_servers_spelling_is_written_so_that_it_comes_b
 
 def test_a_record_without_komi_is_played_without():
     record = read(b"(;SZ[9]RU[Japanese];B[ee])")
-    assert (record.komi, record.game().komi, next(record.states()).game.komi) == (None, 0, 0)
+    assert (record.komi, record.as_go().komi, next(record.states()).game.komi) == (None, 0, 0)
 
 
 @pytest.mark.parametrize(("end", "player"), [("", 1), (";AE[gg]PL[B]", 0), (";PL[B]", 0), (";PL[W];B[aa];W[bb]", 0)])

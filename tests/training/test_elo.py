@@ -16,8 +16,8 @@ def test_the_anchor_never_changes():
 def test_a_random_player_is_rated_near_zero_and_the_anchor_far_above(monkeypatch):
     monkeypatch.setattr("go_rl.agents.networks.SHIPPED", None)
     elo = EloRater(load_game("go:size=5"), torch.device("cpu"), seed=(0,))
-    assert abs(elo.rate(elo.opponent(1.0))) < 200
-    assert elo.rate(elo.opponent(0.0)) > 600
+    assert abs(elo.rate(elo.opponent(1.0))[0]) < 200
+    assert elo.rate(elo.opponent(0.0))[0] > 600
 
 
 def test_a_slow_rating_is_followed_by_a_long_wait_even_after_resuming(monkeypatch):

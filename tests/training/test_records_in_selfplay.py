@@ -1,6 +1,5 @@
 """`train-selfplay --data`."""
 
-
 import numpy as np
 import pytest
 from run_helpers import TINY, same_weights, state_of

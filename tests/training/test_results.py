@@ -50,9 +50,9 @@ def test_an_overfitted_run_hands_over_its_best_network(go_rl, games_file, tmp_pa
     assert (losses[-1].value > best.value + 0.2, f"step {best.step} did best" in errors) == (True, True)
     assert re.findall(r"Held-out games, (\w+)", errors) == ["before", "after"]
     held_out = library.read_records(games_file, held_out=True)
-    assert library.load_checkpoint(tmp_path / "latest.pt").predict(held_out).loss() == pytest.approx(
-        best.value, abs=1e-3
-    )
+    error = next(each.value for each in curves(tmp_path)["validation/value_error"] if each.step == best.step)
+    result = library.load_checkpoint(tmp_path / "latest.pt")
+    assert result.steps == 400 and result.predict(held_out).accuracy().value_error == pytest.approx(error, abs=0.01)
     go_rl(*command, "--set", "steps=401", "--set", "validation_share=0")
     assert load_checkpoint(tmp_path / "latest.pt").experience.samples == 401 * 64  # Nothing speaks against the newest.
 

@@ -152,7 +152,7 @@ class GtpServer:
                 raise InputError(f"{record.fault}: it loads only up to move {len(record.moves) + 1}")
             if record.komi is None:
                 _log.warning("go-rl: %s names no komi, so none is counted. The command `komi` sets one.", path)
-            game = record.game() if record.rules else dataclasses.replace(self._game, size=record.size, komi=0.0)
+            game = record.as_go() if record.rules else dataclasses.replace(self._game, size=record.size, komi=0.0)
             *_, state = itertools.islice(record.states(game), wanted)
             self._begin(state)
             self._told_rules |= record.rules is not None

@@ -58,7 +58,7 @@ class GameSession:
         record = file.record
         moves = tuple(Move(*move) for move in record.moves.tolist())
         first, second = map(Participant, record.names)
-        states = enumerate(record.states(record.game()))
+        states = enumerate(record.states(record.as_go()))
         starts = {at: state for at, state in states if at == 0 or at in record.edits}
         result = None if file.line.choices else record.result
         return cls(starts.pop(0), (first, second), None, moves, result, file, len(moves), True, starts)

@@ -1,14 +1,14 @@
 """Go, which two passes end. Its rule sets are in `counting/rules.py`."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
-from go_rl.games.base import Encoder, Game, Move, State
+from go_rl.games.base import Encoder, Game, Move, State, batch_of
 from go_rl.games.drawing import Appearance
 from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.counting.count import Count
@@ -62,8 +62,8 @@ class Go(Game):
     def appearance(self) -> Appearance:
         return Appearance(("Black", "White"), stones_on_lines=True, star_points=frozenset(star_points(self.size)))
 
-    def batch(self, count: int) -> GoBatch:
-        return GoBatch(self, count, self.rules_in_force)
+    def batch(self, games: int | Iterable[State]) -> GoBatch:
+        return batch_of(games, lambda count: GoBatch(self, count, self.rules_in_force))
 
     def initial_state(self, handicap: int = 0) -> State:
         """With a handicap of 2 to 9, Black's stones stand on the star points and White moves first."""
@@ -82,6 +82,19 @@ class Go(Game):
             handicap = len(setup) if all_black and len(setup) > 1 else 0
         batch.set_tallies(handicap, (0, 0))
         return State(batch, tuple(setup))
+
+    def position(self, black: Iterable[str | int] = (), white: Iterable[str | int] = (), to_play: int = 0) -> State:
+        """Stones on these vertices or actions. They are no handicap, and the position has no history."""
+        if to_play not in (0, 1):
+            raise InputError(f"to_play is 0 for Black or 1 for White, not {to_play!r}")
+        setup = []
+        for player, stones in enumerate((black, white)):
+            for stone in stones.split() if isinstance(stones, str) else stones:
+                point = self.action(stone) if isinstance(stone, str) else stone
+                if point not in range(self.size**2):
+                    raise InputError(f"{stone!r} is not a point of the {self.size}x{self.size} board")
+                setup.append(Move(player, int(point)))
+        return self.give_turn(self.start(self.komi, setup, handicap=0), int(to_play))
 
     def give_turn(self, state: State, player: int) -> State:
         """The same position with this player to move, even out of turn or after two passes."""

@@ -2,3 +2,8 @@
 
 PRECISIONS = ("auto", "float32", "float16", "int8")
 PRECISION_HELP = "The arithmetic in which a network plays. `auto` is the fastest that is accurate"
+
+
+def cpu_batch(size: int) -> int:
+    """The most positions of this board to run at once. The activations of more fall out of a processor's caches."""
+    return max(1, 5000 // size**2)

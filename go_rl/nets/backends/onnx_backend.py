@@ -24,3 +24,8 @@ class OnnxEvaluator:
     def ownership(self, planes: np.ndarray) -> np.ndarray:
         """float32 [B, S * S] in [-1, 1], for the player to move."""
         return self._session.run(["ownership"], {"planes": planes})[0]
+
+    def all_heads(self, planes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The evaluation's arrays and the ownership, in one pass."""
+        packed, ownership = self._session.run(["evaluation", "ownership"], {"planes": planes})
+        return *Evaluation.unpack(packed), ownership

@@ -22,12 +22,14 @@ class TorchEvaluator:
         self._turn = threading.Lock() if network.device.type == "mps" else contextlib.nullcontext()
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        return Evaluation.unpack(self._run(planes, output=0))
+        return Evaluation(*self.all_heads(planes)[:-1])
 
     def ownership(self, planes: np.ndarray) -> np.ndarray:
         """float32 [B, S * S] in [-1, 1], for the player to move."""
-        return self._run(planes, output=1)
+        return self.all_heads(planes)[-1]
 
-    def _run(self, planes: np.ndarray, output: int) -> np.ndarray:
+    def all_heads(self, planes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The evaluation's arrays and the ownership, in one pass."""
         with self._turn, torch.no_grad(), reporting_errors(self._network.config.architecture):
-            return self._view(torch.from_numpy(planes).to(self._network.device))[output].cpu().numpy()
+            packed, ownership = self._view(torch.from_numpy(planes).to(self._network.device))
+            return *Evaluation.unpack(packed.cpu().numpy()), ownership.cpu().numpy()

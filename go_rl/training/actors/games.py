@@ -1,5 +1,6 @@
 """Playing games against oneself: many at once, each moving on as soon as its own search is done."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -94,6 +95,7 @@ class SelfPlay:
         config: SelfPlayConfig,
         rng: np.random.Generator,
         openings: Sequence[Record] = (),
+        most_games: float = math.inf,
     ) -> None:
         self._game, self._encoder, self._config, self._rng, self._openings = game, encoder, config, rng, openings
         self._search = BatchedSearch(game, config.games, search, rng, encoder)
@@ -111,6 +113,8 @@ class SelfPlay:
         self._setups: list[tuple[Move, ...]] = [()] * config.games
         self._empty_opening = Record(game.size, game.komi, np.zeros((0, 2), np.int16), None)
         self.full_searches = 0  # Each gives a position to learn from.
+        self._games_left = most_games - config.games  # to start. All are finished, or short games would be favoured.
+        self._in_use = np.ones(config.games, np.bool_)
 
         slots, states = np.arange(config.games), game.batch(config.games)
         for slot in range(config.games):
@@ -133,7 +137,7 @@ class SelfPlay:
                 break
         if (uneven := np.flatnonzero(self._search.finished() & self._needs_fair_komi)).size:
             self._make_komi_fair(uneven)
-        slots = np.flatnonzero(self._search.finished())
+        slots = np.flatnonzero(self._search.finished() & self._in_use)
         if slots.size == 0:
             return []
         states, turns = self._search.root_states(slots), self._turns[slots]
@@ -154,8 +158,13 @@ class SelfPlay:
         records = []
         for row, lead in zip(ended, states.take(ended).scores().tolist(), strict=True):
             records.append(self._record(slots[row], Result.counted(lead)))
-            states.put([row], self._new_game(slots[row]).as_batch())
-        self._search.restart(slots, states, self._budgets(slots))
+            if self._games_left > 0:
+                self._games_left -= 1
+                states.put([row], self._new_game(slots[row]).as_batch())
+            else:
+                self._in_use[slots[row]] = False
+        going = np.flatnonzero(self._in_use[slots])
+        self._search.restart(slots[going], states.take(going), self._budgets(slots[going]))
         return records
 
     def _new_game(self, slot: int) -> State:

@@ -73,6 +73,7 @@ class GameStore:
         # These have a row for each game.
         self._first_move = Column(np.int64)
         self._start = Column(np.int32)
+        self.scores = Column(np.float32)  # the first player's lead, or NaN unless the game was counted
         self._ownership = Column(np.float16, game.size**2)  # at the end, 1 for the first player; NaN if unknown
 
     @property
@@ -96,11 +97,12 @@ class GameStore:
         self._first_move.append(self._moves.end + firsts)
         self._moves.append(moves)
         self._start.append(starts)
+        self.scores.append(np.array([record.score for record in records], np.float32))
         self._ownership.append(np.where(shows_owners[:, None], finals.ownership(), np.nan))
 
     def drop_before(self, game_number: int) -> None:
         self._moves.first = int(self._first_move[game_number]) if game_number < self.games_added else self._moves.end
-        for column in (self._first_move, self._start, self._ownership):
+        for column in (self._first_move, self._start, self.scores, self._ownership):
             column.first = game_number
 
     def moves_at(self, games: np.ndarray | int, turns: np.ndarray) -> np.ndarray:
@@ -151,7 +153,13 @@ class GameStore:
             column.load_state_dict(state["columns"][name])
 
     def _columns(self) -> dict[str, Column]:
-        return {"move": self._moves, "first_move": self._first_move, "start": self._start, "ownership": self._ownership}
+        return {
+            "move": self._moves,
+            "first_move": self._first_move,
+            "start": self._start,
+            "score": self.scores,
+            "ownership": self._ownership,
+        }
 
     def _find_starts(self, starts: list[_Start]) -> np.ndarray:
         """The row of `_starts` for each, which is added if it is new."""

@@ -10,17 +10,17 @@ from torch.utils.data import default_collate
 from torch.utils.data._utils.collate import default_collate_fn_map  # torch documents this as the way to extend it.
 
 from go_rl.common.errors import InputError
-from go_rl.games import Batch, Go
+from go_rl.games import Batch
 from go_rl.nets.backends.hardware import keep_freed_memory
 from go_rl.nets.encoders import NEWEST_ENCODER, load_encoder
 from go_rl.nets.losses import Targets
-from go_rl.records.record import Record
+from go_rl.records.record import Record, game_of_all
 from go_rl.training.data.batches import augment
 from go_rl.training.data.dataset import Dataset
 
 
 class PositionDataset(torch.utils.data.Dataset[dict[str, Tensor]]):
-    """Every position of some Go records of one size. All is for the player to move.
+    """The positions of some records, with their search targets if they have any. All is for the player to move.
 
     An item has `planes` [P, S, S], `legal` bool [A], `policy` [A], `value` [] and `ownership` [S * S]. The last two are
     NaN where unknown. With `augment`, each item comes in a random symmetry, drawn from torch's generator.
@@ -37,7 +37,7 @@ class PositionDataset(torch.utils.data.Dataset[dict[str, Tensor]]):
             )
             raise InputError(f"a dataset needs records of one board size, and {found}")
         keep_freed_memory()
-        self._game, self._augment = Go(sizes[0]), augment
+        self._game, self._augment = game_of_all(records), augment
         self._dataset = Dataset(self._game, load_encoder(encoder or NEWEST_ENCODER, self._game), records, endings=True)
 
     def __len__(self) -> int:

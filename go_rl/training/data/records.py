@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED, file_digests
-from go_rl.games import Game, Go
+from go_rl.games import Game, Go, require_go
 from go_rl.games.base import Encoder
 from go_rl.records.collection import Collection
+from go_rl.records.record import Record, game_of_all
 from go_rl.records.sources import find_files
 from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
@@ -32,41 +34,56 @@ class Split(NamedTuple):
 
 
 class TrainingRecords:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.paths = paths
+    """Those in some files, and any that a Python program has `given`."""
+
+    def __init__(self, paths: Sequence[Path], given: Sequence[Record] = ()) -> None:
+        self.paths, self.given = paths, given
+
+    def __bool__(self) -> bool:
+        return bool(self.paths or self.given)
+
+    def check_game(self, game: Game) -> None:
+        if self.paths:
+            require_go(game, "records are games of Go")
+        if self.given and (kind := game_of_all(self.given).kind) != game.kind:
+            raise InputError(f"the records are games of {kind}, not of {game.kind}")
 
     @cached_property
     def _collection(self) -> Collection:
-        return Collection(self.paths)  # Reading is slow, and a finished run does not need it.
+        return Collection(self.paths, self.given)  # Reading is slow, and a finished run does not need it.
 
     def game_for(self, initial: Game | None) -> Game:
         """The game of the first network if any record has its size. Otherwise the board is the records' commonest."""
-        if not self.paths:
+        if not self:
             return initial or Go()
         if initial and (not isinstance(initial, Go) or initial.size in self._collection.table.games["size"]):
             return initial
-        return (initial or Go()).resized(self._collection.commonest_size)
+        return (initial or (game_of_all(self.given) if self.given else Go())).resized(self._collection.commonest_size)
 
     @cached_property
     def digest(self) -> str:
-        """Of the files' contents, whatever they are called."""
+        """Of the files' contents, whatever they are called, and of the given records' moves and targets."""
         digests = file_digests(map(Path, find_files(self.paths))).values()
-        return hashlib.sha256("".join(sorted(digests)).encode()).hexdigest()
+        digest = hashlib.sha256("".join(sorted(digests)).encode())
+        for record in self.given:
+            for array in (record.moves, *(record.targets or ())):
+                digest.update(np.asarray(array).tobytes())
+        return digest.hexdigest()
 
     def marks(self) -> np.ndarray | None:
         """Those of all the games. None without `--data`."""
-        return self._collection.marks(np.arange(len(self._collection.table.games))) if self.paths else None
+        return self._collection.marks(np.arange(len(self._collection.table.games))) if self else None
 
     def datasets(self, game: Game, config: Config, encoder: Encoder, learned: np.ndarray | None) -> Split:
         """Of the game's own size, and of each mixed one that has records. No `learned` game is held out."""
         split = Split({}, {}, np.zeros(0, np.int32) if learned is None else learned)
-        if not self.paths:
+        if not self:
             return split
         collection, games = self._collection, self._collection.table.games
         rows = collection.choose(game.size, config.data, also=config.listed_sizes())
         for size in np.unique(games["size"][rows]).tolist():
             kept, held_out = collection.split(rows[games["size"][rows] == size], config.validation_share, learned)
-            board, records, sides = game.resized(size), collection.table.records, config.data.sides
+            board, records, sides = game.resized(size), collection.records, config.data.sides
             split.training[size] = Dataset(board, encoder, records(kept), endings=True, sides=sides(games[kept]))
             if len(held_out):
                 split.held_out[size] = Dataset(board, encoder, records(held_out), sides=sides(games[held_out]))

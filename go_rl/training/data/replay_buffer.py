@@ -1,14 +1,14 @@
 """The replay buffer: self-play's newest positions with their search targets, on each board size that was played."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from go_rl.games import Game
+from go_rl.games import Game, Move
 from go_rl.games.base import Encoder
-from go_rl.records.record import Record
+from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.training.actors.games import SelfPlayConfig
 from go_rl.training.data.game_store import Column, GameStore, Samples
 
@@ -64,6 +64,21 @@ class ReplayWindow:
         self.games.load_state_dict(state)
         for name, column in self._columns.items():
             column.load_state_dict(state["columns"][name])
+
+
+def saved_records(state: dict[str, Any], size: int) -> Iterator[Record]:
+    """The games in a window's `state_dict`, with the targets that it still holds. This needs no rules."""
+    firsts = {name: first for name, (first, _) in state["columns"].items()}
+    rows = {name: tensor.numpy() for name, (_, tensor) in state["columns"].items()}
+    moves = np.split(rows["move"], rows["first_move"][1:] - firsts["move"])  # Each ends with a marker.
+    bounds = np.searchsorted(rows["game"], firsts["start"] + np.arange(len(moves) + 1))
+    for game, (start, score) in enumerate(zip(rows["start"], rows["score"].tolist(), strict=True)):
+        turns, values, leads, policies = (
+            rows[name][bounds[game] : bounds[game + 1]] for name in ("turn", "value", "lead", "policy")
+        )
+        targets = SearchTargets(turns, policies, values.astype(np.float32), leads.astype(np.float32))
+        (komi, stones), result = state["starts"][start], None if math.isnan(score) else Result.counted(score)
+        yield Record(size, komi, moves[game][:-1], result, tuple(map(Move._make, stones)), targets=targets)
 
 
 class ReplayBuffer:

@@ -41,17 +41,18 @@ class EloRater:
         """The least seconds between ratings. On a large board, one can take minutes."""
         return max(least_seconds, self._seconds / _MOST_TIME_SHARE)
 
-    def rate(self, network: LoadedNetwork) -> float:
-        """A lopsided match says little, so it is followed by one against a closer opponent."""
+    def rate(self, network: LoadedNetwork) -> tuple[float, float]:
+        """Its Elo, and the 95% error. A lopsided match says little, so one against a closer opponent follows it."""
         started = running_seconds()
         for _ in range(3):
             share = self._nearest_opponent()
             tally = play_networks(self._game, network, self.opponent(share), self._games, 0, self._rng)
-            self._elo = OPPONENTS[share] + elo_difference(tally)
+            difference, error = elo_difference(tally)
+            self._elo = OPPONENTS[share] + difference
             if 0.1 < tally.share < 0.9 or self._nearest_opponent() == share:
                 break
         self._seconds = running_seconds() - started
-        return self._elo
+        return self._elo, error
 
     def opponent(self, random_share: float) -> LoadedNetwork:
         def evaluate(planes: np.ndarray) -> Evaluation:

@@ -1,20 +1,14 @@
-"""What a run reports: a progress bar in the terminal, and curves, pictures and text in TensorBoard."""
+"""What a run reports: a progress bar or else lines of figures, and curves, pictures and text in TensorBoard."""
 
 import logging
-import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL.Image import Image
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.summary.writer.record_writer import RecordWriter
-from torch.utils.tensorboard import summary
 from tqdm import tqdm
 
 from go_rl.agents.networks import LoadedNetwork
-from go_rl.common.files import writing
 from go_rl.games import State
 from go_rl.nets.network import Network
 from go_rl.records.record import Record
@@ -23,14 +17,18 @@ from go_rl.training.config import Config
 from go_rl.training.data.replay_buffer import ReplayBuffer
 from go_rl.training.learner import Learner
 from go_rl.training.parallel import distributed
+from go_rl.training.report.curves import EventFile
 from go_rl.training.report.elo import EloRater
 from go_rl.training.report.pictures import draw_game, draw_policy
+from go_rl.training.report.status import Status, describe, status_of
 from go_rl.training.schedule import Schedule
 from go_rl.training.setup.plan import Plan
 
 _log = logging.getLogger(__name__)
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
+_LINE_SECONDS = 60  # the longest wait for a line of figures
+_HPARAMS_TAGS = ["strength/elo", "loss/policy", "loss/value", "validation/move_accuracy", "progress/samples"]
 
 
 class Metrics:
@@ -43,40 +41,66 @@ class Metrics:
         self._new_games: list[Record] = []
         self._newest_game: Record | None = None
         self._backends: set[str] = set()
-        self._open(folder, plan)
+        self._folder, self._first_step, self._progress_printed = folder, learner.steps, schedule.progress
+        self._newest: dict[str, float] = {}  # by tag
+        self._validations: dict[str, EventFile] = {}
+        self._open(plan)
 
     @distributed.main_only
-    def _open(self, folder: Path, plan: Plan) -> None:
-        self._events = _EventFile(folder, self._learner.steps)
-        table = {"recipe": plan.recipe, "game": plan.game, **plan.origin, **plan.table()}
+    def _open(self, plan: Plan) -> None:
+        self._events = EventFile(self._folder, self._first_step)
+        # HParams starts by showing the first five in alphabetical order, which these flags are.
+        flags = {"config": plan.recipe, "game": plan.game, "data": plan.origin["data"], "init": plan.origin["init"]}
+        table = {f"--{name}": given for name, given in flags.items()} | plan.table()
         rows = [f"{key} | `{value}`" for key, value in table.items() if value not in (None, [])]
         self.log({"config": "\n".join(["Setting | Value", "--- | ---", *rows])})
-        done = min(self._schedule.progress, 1)
-        self._bar = tqdm(desc=plan.origin["training"], total=1, initial=done, bar_format=_BAR, dynamic_ncols=True)
+        hparams = {key: each if isinstance(each, int | float) else str(each) for key, each in table.items()}
+        self._events.add_hparams(hparams, _HPARAMS_TAGS, self._first_step)
+        self.log(self._schedule.figures(self._learner.samples_seen))
+        name, done = plan.origin["training"], min(self._schedule.progress, 1)
+        self._bar = tqdm(desc=name, total=1, initial=done, bar_format=_BAR, dynamic_ncols=True, disable=None)
 
     @distributed.main_only
     def close(self) -> None:
         self._bar.close()
 
+    def status(self) -> Status:
+        return status_of(self._newest | self._schedule.figures(self._learner.samples_seen), self._learner.steps)
+
     @distributed.main_only
     def log(self, values: Mapping[str, float | str | Image]) -> None:
         """Numbers, pictures or text, by their tags in TensorBoard."""
         self._events.add(values, self._learner.steps)
-
-    def log_losses(self) -> None:
-        """Their means since the last call. Raises InputError if training has diverged."""
-        self._learner.checked_network()
-        self._show_losses(self._learner.recent_losses())
+        self._newest |= {tag: value for tag, value in values.items() if isinstance(value, int | float)}
 
     @distributed.main_only
-    def _show_losses(self, losses: dict[str, float]) -> None:
-        now, samples = self._schedule.seconds, self._learner.samples_seen
+    def log_validation(self, name: str, measures: Mapping[str, float]) -> None:
+        """TensorBoard overlays only the same tag of different folders, so these go to a folder of that name too."""
+        self.log({f"{name}/{tag.removeprefix('prediction/')}": value for tag, value in measures.items()})
+        if name not in self._validations:
+            self._validations[name] = EventFile(self._folder / name, self._first_step)
+        self._validations[name].add(measures, self._learner.steps)
+
+    def log_learning(self) -> None:
+        """The learner's measures since the last call. Raises InputError if training has diverged."""
+        self._learner.checked_network()
+        self._show_learning(self._learner.recent_measures())
+
+    @distributed.main_only
+    def _show_learning(self, measures: dict[str, float]) -> None:
+        schedule, now, samples = self._schedule, self._schedule.seconds, self._learner.samples_seen
         (then, samples_then), self._losses_logged = self._losses_logged, (now, samples)
-        self._bar.n = min(self._schedule.progress, 1)
-        if losses:
-            self.log({f"loss/{name}": loss for name, loss in losses.items()})
-            self.log({"throughput/samples_per_second": (samples - samples_then) / (now - then)})
-            self._bar.set_postfix({name: f"{losses[name]:.3f}" for name in ("policy", "value") if name in losses})
+        if measures:
+            measures["throughput/samples_per_second"] = (samples - samples_then) / (now - then)
+        self.log(measures | schedule.figures(samples))
+        status = self.status()
+        shown = {name: f"{loss:.3f}" for name, loss in status["losses"].items() if name in ("policy", "value")}
+        self._bar.n = status["progress"]
+        self._bar.set_postfix(shown | ({} if status["elo"] is None else {"Elo": f"{status['elo']:.0f}"}))
+        is_due = schedule.due("line", _LINE_SECONDS) or schedule.progress >= self._progress_printed + 0.1
+        if self._bar.disable and is_due:
+            self._progress_printed = schedule.progress
+            _log.info("; ".join(describe(status)))
 
     @distributed.main_only
     def count_games(self, played: SelfPlayBatch) -> None:
@@ -115,7 +139,8 @@ class Metrics:
         if "policy" in network.heads:
             loaded, start = elo.load(network), game.initial_state()
             opening = draw_policy(game, _policy(loaded, start), "The first move, in percent")
-            self.log({"strength/elo": elo.rate(loaded), "pictures/opening_policy": opening})
+            rating, error = elo.rate(loaded)
+            self.log({"strength/elo": rating, "strength/elo_error": error, "pictures/opening_policy": opening})
             final = final or _play_greedily(loaded, start)
         if final:
             lead = f" by {abs(final.score):g}" if game.scores_points else ""
@@ -137,25 +162,3 @@ def _play_greedily(loaded: LoadedNetwork, state: State) -> State:
     while not state.is_terminal and len(state.moves) < state.game.move_cap:
         state = state.play(int(_policy(loaded, state).argmax()))
     return state
-
-
-class _EventFile:
-    """An unbuffered TensorBoard file. SummaryWriter's thread loses points in a kill, and crashes on a full disk."""
-
-    def __init__(self, folder: Path, step: int) -> None:
-        folder.mkdir(exist_ok=True)
-        self._path = folder / f"events.out.tfevents.{time.time_ns()}"  # TensorBoard reads them in order of name.
-        self._write(step, file_version="brain.Event:2")
-        # This makes TensorBoard hide earlier sessions' points after the saved step, since that work was lost.
-        self._write(step + 1, session_log=SessionLog(status=SessionLog.START))
-
-    def add(self, values: Mapping[str, float | str | Image], step: int) -> None:
-        for tag, value in values.items():
-            if isinstance(value, Image):
-                self._write(step, summary=summary.image(tag, np.asarray(value), dataformats="HWC"))
-            else:
-                self._write(step, summary=(summary.text if isinstance(value, str) else summary.scalar)(tag, value))
-
-    def _write(self, step: int, **content: Any) -> None:
-        with writing(self._path), self._path.open("ab") as file:
-            RecordWriter(file).write(Event(wall_time=time.time(), step=step, **content).SerializeToString())

@@ -1,6 +1,7 @@
 """Bringing the state.pt of an older run up to the present format."""
 
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -34,10 +35,14 @@ def migrate(state: dict[str, Any]) -> dict[str, Any]:
         state["config"] |= {f"network.{key}": name for key, name in FIRST_PARTS.items()}
     if state["version"] <= 2:
         state = _from_second(state)
+    return state
+
+
+def drop_removed_settings(state: Mapping[str, Any]) -> None:
+    """For a run that is resumed, which is told what that changes."""
     for key, fixed in REMOVED.items():
         if (was := state["config"].pop(key, fixed)) != fixed and (state["origin"]["data"] or key != "low_komi_results"):
             _log.warning(f"{key} is no setting any more, so it changes from {was} to {fixed}.")
-    return state
 
 
 def _from_second(old: dict[str, Any]) -> dict[str, Any]:
@@ -78,5 +83,6 @@ def _add_leads(columns: dict[str, tuple[int, torch.Tensor]]) -> None:
     (first_game, finals), (first_move, moves) = columns["lead"], columns["move"]
     rows = games.long() - first_game
     players = moves[columns["first_move"][1][rows] + turns - first_move, 0]
+    columns["score"] = first_game, finals
     columns["lead"] = first, (finals[rows] * (1 - 2 * players)).half()
     columns["ownership"] = first_game, columns["ownership"][1].half()

@@ -22,6 +22,7 @@ from go_rl.training.actors.curriculum import small_boards
 from go_rl.training.config import Config
 from go_rl.training.data.records import PACKAGED_GAMES
 from go_rl.training.parallel import distributed
+from go_rl.training.setup.migrate import drop_removed_settings
 from go_rl.training.setup.recipes import Recipe, Stages, default_recipe, read_recipe
 from go_rl.training.setup.request import Request
 
@@ -82,8 +83,7 @@ def plan_run(request: Request, saved: Mapping[str, Any]) -> tuple[Plan, Network]
     plan, network = _resume(request, saved) if saved else _start(request)
     check_precision(network, find_device(plan.config.device), plan.config.precision)
     _check_mixed_sizes(plan, network)
-    if request.records.paths:
-        require_go(plan.game, "records are games of Go")
+    request.records.check_game(plan.game)
     network.mixed_sizes = plan.config.listed_sizes()
     if plan.config.network.user_code:
         check_training(network)
@@ -93,8 +93,8 @@ def plan_run(request: Request, saved: Mapping[str, Any]) -> tuple[Plan, Network]
 
 
 def _start(request: Request) -> tuple[Plan, Network]:
-    initial, minutes, seed = None, request.minutes or DEFAULT_MINUTES, request.seed or 0
-    if path := request.init:
+    initial, minutes, seed = request.initial, request.minutes or DEFAULT_MINUTES, request.seed or 0
+    if (path := request.init) and initial is None:
         content = distributed.once(read_checkpoint, path)
         initial = restore_network(content, path, request.game, request.trust, request.named_code.values())
     game = request.game or request.records.game_for(initial.game if initial else None)
@@ -103,7 +103,7 @@ def _start(request: Request) -> tuple[Plan, Network]:
 
     defaults = Config(network=initial.config.newest()) if initial else Config()
     # Small boards teach only the basics, and each needs some seconds.
-    if initial or request.records.paths or minutes < 1:
+    if initial or request.records or minutes < 1:
         defaults = override(defaults, {"selfplay.small_share": 0})
     device = find_device(request.given.get("device", defaults.device))
     recipe = request.recipe or read_recipe(default_recipe(request.trainer, game, device, minutes, bool(initial)))
@@ -138,6 +138,7 @@ def _resume(request: Request, saved: Mapping[str, Any]) -> tuple[Plan, Network]:
     if saved["data_digest"] not in (None, request.records.digest):
         advice = f"put them back, or start another --run with --init {folder / 'latest.pt'}"
         raise InputError(f"the files of --data have changed since {folder} began: {advice}")
+    drop_removed_settings(saved)
     game, config = stored_game(saved["game"], request.game, folder), override(Config(), saved["config"])
     config = replace(config, network=trusted_config(config.network, folder, request.trust, request.named_code.values()))
     as_saved = {key: saved[key] for key in ("recipe", "stages", "minutes", "seed", "session", "origin", "flags")}
@@ -186,6 +187,7 @@ def _origin(request: Request) -> dict[str, Any]:
     """Files may move, so they count by their names. Most are called latest.pt or games, hence their folders too."""
     init = "/".join(request.init.resolve().parts[-2:]) if request.init else None
     data = sorted("/".join(path.resolve().parts[-2 if path.is_dir() else -1 :]) for path in request.records.paths)
+    data += [f"{len(request.records.given)} given records"] if request.records.given else []
     return {"training": request.trainer, "data": data, "init": init}
 
 

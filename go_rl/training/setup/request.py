@@ -13,6 +13,8 @@ from go_rl.common.files import user_path
 from go_rl.common.plugins import absolute_name, is_user_code, loadable_name
 from go_rl.common.settings import LARGEST
 from go_rl.games import Game, load_game
+from go_rl.nets.network import Network
+from go_rl.records.record import Record
 from go_rl.training.data.records import PACKAGED_GAMES, TrainingRecords
 from go_rl.training.setup.recipes import Recipe, Trainer, checked, read_recipe
 
@@ -31,6 +33,7 @@ class Request:
     settings: dict[str, Any]  # those of --set
     game: Game | None
     init: Path | None
+    initial: Network | None  # the network of `init`, if the caller holds it already
     records: TrainingRecords  # those of --data, which are read when they are first needed
     minutes: float | None
     seed: int | None
@@ -57,7 +60,8 @@ def make_request(
     settings: Mapping[str, Any] | None = None,
     game: Game | str | None = None,
     init: AnyPath | None = None,
-    data: Sequence[AnyPath] | None = None,
+    initial: Network | None = None,
+    data: Sequence[AnyPath | Record] | None = None,
     minutes: float | None = None,
     seed: int | None = None,
     actors: int | None = None,
@@ -83,6 +87,7 @@ def make_request(
         data = [PACKAGED_GAMES]
     if actors == 0 and ray:
         raise InputError("--actors 0 plays in this process, so it cannot go with --ray")
+    paths = [user_path(str(each)) for each in data if not isinstance(each, Record)]
     return Request(
         trainer=trainer,
         folder=user_path(run),
@@ -90,7 +95,8 @@ def make_request(
         settings=checked(settings),
         game=load_game(game) if isinstance(game, str) else game,
         init=user_path(init) if init else None,
-        records=TrainingRecords([user_path(str(each)) for each in data]),
+        initial=initial,
+        records=TrainingRecords(paths, [each for each in data if isinstance(each, Record)]),
         minutes=None if minutes is None else _checked_minutes(minutes),
         seed=None if seed is None else _checked_count("the seed", seed, _LARGEST_SEED),
         actors=None if actors is None else _checked_count("actors", actors, int(LARGEST)),
