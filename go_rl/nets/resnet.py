@@ -74,7 +74,7 @@ class ResNet(nn.Module):
     def forward(self, planes: Tensor) -> dict[str, Tensor]:
         """From float [B, P, S, S] observations, of a board of any size."""
         size, channels, head = planes.shape[-1], self.channels, self.point_head
-        planes, extra_komi = self._with_usual_komi(planes)
+        planes, extra_komi = self.with_usual_komi(planes)
         layout = layout_for(planes.device)
         features = self.trunk(planes.contiguous(memory_format=layout))
         if features.requires_grad and layout != torch.channels_last:  # The heads would send back that layout.
@@ -86,7 +86,7 @@ class ResNet(nn.Module):
         logits = torch.cat([points[0], board[:, : self.passes]], dim=1)
         replies = torch.cat([points[1], board[:, 1 : 1 + self.passes]], dim=1)
         ownership = torch.tanh(points[2] / 2)
-        leads, value_logits = self._outcome(ownership.sum(dim=1), board[:, 2:], extra_komi, size)
+        leads, value_logits = self.outcome(ownership.sum(dim=1), board[:, 2:], extra_komi, size)
         return {
             "policy": logits,
             "value": torch.tanh(value_logits / 2),
@@ -97,7 +97,7 @@ class ResNet(nn.Module):
             LOGITS_OF["ownership"]: points[2],
         }
 
-    def _with_usual_komi(self, planes: Tensor) -> tuple[Tensor, Tensor | float]:
+    def with_usual_komi(self, planes: Tensor) -> tuple[Tensor, Tensor | float]:
         """The planes with a komi of 7.5, and the [B] points that the real one gives the player to move beyond that.
 
         The trunk sees only who gets komi, and the rest is added exactly. So a game at one komi teaches every other.
@@ -108,7 +108,7 @@ class ResNet(nn.Module):
         usual = torch.where(komi > 0, 1, -1).to(planes.dtype) * (Go.komi / KOMI_UNIT)
         return torch.cat([planes[:, :-1], usual], dim=1), KOMI_UNIT * (komi[:, 0, 0, 0] - usual[:, 0, 0, 0]).float()
 
-    def _outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
+    def outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
         """The lead and the log odds of winning, both [B], from a logistic distribution of the final margin.
 
         A game has one winner but many points, so ownership is learned long before the winner. The median therefore
@@ -151,10 +151,10 @@ class SecondResNet(ResNet):
 
     outcome_terms, lead_scale = 3, 1.0
 
-    def _with_usual_komi(self, planes: Tensor) -> tuple[Tensor, float]:
+    def with_usual_komi(self, planes: Tensor) -> tuple[Tensor, float]:
         return planes, 0.0
 
-    def _outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
+    def outcome(self, count: Tensor, terms: Tensor, extra_komi: Tensor | float, size: int) -> tuple[Tensor, Tensor]:
         lead = count + size * terms[:, 0]
         return self.lead_scale * lead, lead / size * softplus(terms[:, 1] + 1) + terms[:, 2]
 

@@ -166,7 +166,7 @@ def _columns(record: Record) -> tuple:
         handicap,
         len(record.setup),
         len(record.moves),
-        -1 if record.next_player is None else record.first_player,
+        -1 if record.next_player is None else record.next_player,
         rating,
     )
 

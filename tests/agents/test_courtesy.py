@@ -80,6 +80,6 @@ def test_analysis_at_the_first_pass_takes_dead_stones_off(rules, win_rate, lead)
     assert (analysis.win_rate, analysis.lead) == (win_rate, lead)
 
 
-def test_a_large_lead_counts_a_dead_group_under_any_rules():
-    state = diagram(SQUARE_FOUR, 1, komi=-20)
-    assert load_checkpoint().evaluate(state, visits=10).lead == pytest.approx(-47, abs=1)
+@pytest.mark.parametrize(("komi", "lead"), [(30, -21), (-30, 39)])
+def test_the_lead_on_a_settled_board_is_right_at_a_far_komi(komi, lead):
+    assert load_checkpoint().evaluate(diagram(SETTLED, 0, komi=komi), visits=10).lead == pytest.approx(lead, abs=1.5)

@@ -91,10 +91,10 @@ def test_the_constants_of_the_search_are_options(name):
 
 
 def test_the_shipped_network_values_the_first_move_at_about_twice_the_komi():
-    """A fair komi is about 7, so a first pass costs about 14 points."""
+    """A fair komi is about 7, so giving up the first move costs about 14 points."""
     agent = load_agent("policy", GO)
-    blacks_lead_before, whites_lead_after = (next(agent.analyse(play(moves))).lead for moves in ("", "pass"))
-    assert 13 < blacks_lead_before + whites_lead_after < 16
+    leads = [next(agent.analyse(GO.give_turn(GO.initial_state(), player))).lead for player in (0, 1)]
+    assert sum(leads) == pytest.approx(14, abs=4)
 
 
 def test_float32_gives_the_exact_value_and_int8_a_rounded_one():

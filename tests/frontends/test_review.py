@@ -151,5 +151,5 @@ def test_an_assumed_komi_is_shown_and_can_be_changed(review, go_rl, tmp_path):
     (known, unknown), _ = review(files, tmp_path / "in", "--to", tmp_path / "other", "--komi", "7.5")
     assert (unknown["komi"], unknown["komi_assumed"], unknown["mistakes"]) == (7.5, True, known["mistakes"])
     assert "so 7.5 is assumed" in (tmp_path / "other" / "unknown.sgf").read_text()
-    _, table, _ = go_rl("review", tmp_path / "in", "--to", tmp_path / "out", "--visits", "8")
+    _, table, _ = go_rl("review", tmp_path / "in", "--to", tmp_path / "third", "--visits", "8")
     assert table.count("so 0 is assumed. Give another with --komi") == 1
