@@ -10,7 +10,7 @@ from go_rl.games.go.batch import GoBatch
 from go_rl.games.go.counting.life_playouts import final_owners
 from go_rl.training.data.game_store import GameStore
 
-_PLAYOUTS = 2  # for each first player
+_PLAYOUTS = 4
 _LEAST_PLAYED = 0.2  # moves for each point. Playouts of an emptier board say nothing about how it would have ended.
 _DRAWN = 2  # Few playouts end in an exact draw, so a lead of up to this many points agrees with one.
 
@@ -37,7 +37,8 @@ class Endings:
         finals = self._games.states(games, lengths)
         assert isinstance(finals, GoBatch)
         *_, komi = finals.arrays
-        owners = np.stack([final_owners(each, _PLAYOUTS).reshape(-1, len(each)) for each in finals.stones()])
+        positions = zip(finals.stones(), finals.to_play.tolist(), strict=True)
+        owners = np.concatenate([final_owners(stones, _PLAYOUTS, first=[player]) for stones, player in positions])
         leads = owners.sum(axis=2) - komi[:, None]
         agrees = np.where(results == 0, np.abs(leads) <= _DRAWN, np.sign(leads) == results)
         weights = agrees / np.where(agrees.any(axis=1), agrees.sum(axis=1), np.nan)[:, None]

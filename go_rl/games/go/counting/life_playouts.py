@@ -4,7 +4,10 @@ They leave a seki alone, since nobody puts a chain in atari unless it is a killi
 vital point of a small eye space. `scratch` is two spare boards, the second of which holds lists of cells.
 """
 
+import itertools
 import math
+from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -22,26 +25,37 @@ def board_of(stones: np.ndarray) -> np.ndarray:
     size = math.isqrt(len(stones))
     empty, cells = chains.empty_board(size)
     board = empty.copy()
-    for point in np.flatnonzero(stones):
-        chains.place(board, int(cells[point]), BLACK if stones[point] > 0 else WHITE, size + 1)
+    _place_all(board, stones.astype(np.int8), cells, size + 1)
     return board
 
 
-def final_owners(stones: np.ndarray, playouts: int, waits: bool = False) -> np.ndarray:
-    """int8 [2, playouts, S * S]: who owns each point after each playout, with Black and then White moving first.
+@kernel
+def _place_all(board: np.ndarray, stones: np.ndarray, cells: np.ndarray, width: int) -> None:
+    for point in range(len(stones)):
+        if stones[point]:
+            chains.place(board, wide(cells[point]), BLACK if stones[point] > 0 else WHITE, width)
+
+
+def final_owners(stones: np.ndarray, playouts: int, waits: bool = False, first: Sequence[int] = (0, 1)) -> np.ndarray:
+    """int8 [len(first), playouts, S * S]: who owns each point after each playout, with each of these moving `first`.
 
     It is 1 for Black. If the first player `waits`, it only answers moves. The same arguments give the same result.
     """
     size, start = math.isqrt(len(stones)), board_of(stones)
-    seeds, (_, cells) = np.random.default_rng(0).integers(2**32, size=(2, playouts)), chains.empty_board(size)
+    seeds, (_, cells) = _seeds(playouts), chains.empty_board(size)
     history, scratch = np.zeros(3 * len(stones) + 1, np.int64), np.stack([start, start])
-    reach = np.empty((2, playouts, start.shape[1]), np.int8)
-    for player, number in np.ndindex(2, playouts):
+    reach = np.empty((len(first), playouts, start.shape[1]), np.int8)
+    for (row, player), number in itertools.product(enumerate(first), range(playouts)):
         status, waiting = np.zeros(STATUS, np.int64), player + 1 if waits else EMPTY
         status[TO_PLAY] = player
         _play_out(start.copy(), status, history, size + 1, waiting, seeds.item(player, number), scratch)
-        reach[player, number] = scratch[0, 0]
+        reach[row, number] = scratch[0, 0]
     return (reach[..., cells] == BLACK).astype(np.int8) - (reach[..., cells] == WHITE)
+
+
+@cache
+def _seeds(playouts: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**32, size=(2, playouts))
 
 
 @kernel
