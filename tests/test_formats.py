@@ -15,6 +15,7 @@ import torch
 from helpers import ROOT, play
 
 from go_rl import PlainGame, load_game
+from go_rl.compare.comparison_file import ComparisonFile, Match
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
 from go_rl.nets.encoders import load_encoder
@@ -33,7 +34,11 @@ def as_released(evaluation, size):
 
 @pytest.mark.parametrize(
     ("run", "expected"),
-    [("run-1", [0.3564, 0.3523, -0.02351, 0.2482, 0.37766]), ("run-2", [0.35476, 0.35098, -0.02474, 0.24365, 0.36951])],
+    [
+        ("run-1", [0.3564, 0.3523, -0.02351, 0.2482, 0.37766]),
+        ("run-2", [0.35476, 0.35098, -0.02474, 0.24365, 0.36951]),
+        ("run-3", [0.32629, 0.27975, 0.32815, 0.44916, 0.26775]),
+    ],
 )
 def test_an_old_checkpoint_still_gives_the_same_answers(run, expected):
     network, batch = (
@@ -146,3 +151,19 @@ def test_a_first_comparison_resumes_without_training_or_playing_again(go_rl, tmp
     assert (code, list(folder.glob("*/state.pt"))) == (0, []), errors
     assert [each["name"] for each in json.loads(output)["variants"]] == list(stored["variants"])
     assert json.loads((folder / "comparison.json").read_bytes())["matches"] == stored["matches"]
+
+
+def test_a_third_run_resumes_with_its_games(go_rl, tmp_path):
+    run = shutil.copytree(FORMATS / "run-3", tmp_path / "run")
+    before = torch.load(run / "state.pt")
+    assert go_rl("train-selfplay", "--run", run, "--set", "steps=12", "--actors", 0)[0] == 0
+    after = torch.load(run / "state.pt")
+    assert (before["version"], after["learner"]["steps"], after["session"]) == (3, 12, 2)
+    first_games = [each["replay"]["windows"][5]["columns"]["game"][0] for each in (before, after)]
+    assert 0 < first_games[0] <= first_games[1]
+
+
+def test_a_second_comparison_opens_with_its_matches():
+    saved = ComparisonFile(FORMATS / "comparison-2")
+    names = [saved.run_name(variant, 1) for variant in ("default", "network.blocks=1")]
+    assert (len(saved.matches), saved.matches[Match(*names, 10, 2)].games > 0) == (5, True)

@@ -86,14 +86,13 @@ def test_a_resigned_game_is_given_no_margin():
 
 @pytest.mark.parametrize("result", ["RE[B+R]", "KM[4.5]RU[Japanese]RE[B+1.5]"])
 def test_a_game_that_was_not_played_out_gets_an_ending_with_its_winner(result):
-    assert np.isnan(dataset_with_endings(result.replace("B+", "W+")).samples(np.arange(2)).ownership).all()
     samples = dataset_with_endings(result).samples(np.arange(2))
     assert samples.ownership[0].reshape(9, 9).tolist() == [[1] * 5 + [-1] * 4] * 9
     assert np.array_equal(samples.ownership[1], -samples.ownership[0])
 
 
-def test_no_ending_is_made_up_for_an_unknown_result():
-    assert np.isnan(dataset_with_endings("RE[B+T]", "").samples(np.arange(60)).ownership).all()
+def test_no_ending_is_made_up_for_an_unknown_result_or_one_that_no_playout_reaches():
+    assert np.isnan(dataset_with_endings("RE[B+T]", "", "KM[90]RE[B+R]").samples(np.arange(96)).ownership).all()
 
 
 def test_endings_do_not_depend_on_the_order_of_sampling():
