@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import ONE_DEAD_STONE, SEKI, SETTLED, SQUARE_FOUR, diagram
+from helpers import ONE_DEAD_STONE, SEKI, SETTLED, diagram
 
 from go_rl import load_agent, load_checkpoint
 from go_rl.agents.base import Resignation
