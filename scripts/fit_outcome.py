@@ -17,6 +17,7 @@ from torch.nn.functional import mse_loss, smooth_l1_loss
 import go_rl
 from go_rl.nets.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
 from go_rl.nets.network import Network, as_float_planes
+from go_rl.nets.resnet import ResNet
 from go_rl.training.data.dataset import Dataset
 
 STEPS, BATCH, RATE = 3000, 512, 1e-3
@@ -28,6 +29,7 @@ def head_inputs(network: Network, run: Path, positions: int) -> list[Tensor]:
     """For N positions: the trunk's [N, channels] means, and the [N] counts, extra komis, values and leads."""
     dataset = Dataset(network.game, network.encoder, go_rl.read_records(run, size=network.game.size))
     module, indices, means, batches = network.module, dataset.with_moves(positions), [], []
+    assert isinstance(module, ResNet)
     with module.board_head.register_forward_pre_hook(lambda _, inputs: means.append(inputs[0])):
         for some in np.array_split(indices, len(indices) // 64):
             samples = dataset.samples(some)
@@ -40,6 +42,7 @@ def head_inputs(network: Network, run: Path, positions: int) -> list[Tensor]:
 
 def fit(network: Network, means: Tensor, counts: Tensor, komis: Tensor, values: Tensor, leads: Tensor) -> None:
     module, size = network.module, network.game.size
+    assert isinstance(module, ResNet)
     before = module.board_head(means).detach()
     win_rates_before = module.outcome(counts, before[:, 2:], 0.0, size)[1].sigmoid()
     optimiser = torch.optim.Adam(module.board_head.parameters(), RATE)
