@@ -153,7 +153,7 @@ def test_a_position_is_set_up_or_read_from_a_file(tmp_path):
     state = GAME.position(black=["A1", 12], white=["E5"], to_play=1)
     assert (np.flatnonzero(state.board).tolist(), state.board.sum(), state.to_play) == ([0, 12, 24], 1, 1)
     assert package.load_game("go:size=5,rules=chinese").position(black=["B2", "D4"]).score == 25 - 7.5  # no handicap
-    (tmp_path / "problem.sgf").write_text("(;SZ[5]PB[Ada]PW[Bo]PL[W]AB[ae][cc]AW[ea])")
+    (tmp_path / "problem.sgf").write_text("(;SZ[5]KM[7.5]PB[Ada]PW[Bo]PL[W]AB[ae][cc]AW[ea])")
     for _ in range(2):  # The second time, it is what `write_records` wrote.
         (record,) = package.read_records(tmp_path / "problem.sgf")
         assert ([each.key for each in record.states()], record.names) == ([state.key], ("Ada", "Bo"))

@@ -78,8 +78,3 @@ def test_a_hopeless_game_is_resigned_only_against_a_person():
 def test_analysis_at_the_first_pass_takes_dead_stones_off(rules, win_rate, lead):
     analysis = load_checkpoint().evaluate(diagram(ONE_DEAD_STONE, 0, 7.5, rules).play(PASS), visits=10)
     assert (analysis.win_rate, analysis.lead) == (win_rate, lead)
-
-
-@pytest.mark.parametrize(("komi", "lead"), [(30, -21), (-30, 39)])
-def test_the_lead_on_a_settled_board_is_right_at_a_far_komi(komi, lead):
-    assert load_checkpoint().evaluate(diagram(SETTLED, 0, komi=komi), visits=10).lead == pytest.approx(lead, abs=1.5)

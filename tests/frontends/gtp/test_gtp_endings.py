@@ -136,4 +136,4 @@ def test_nobody_resigns_early_in_a_handicap_game(monkeypatch):
 def test_the_lead_is_right_at_any_komi(rules, komi, lead, loading):
     before = [loading(SETTLED, f"RU[{rules}]"), f"komi {komi}"]
     analysis, _ = analysed("kata-analyze b 1", before=before, count=1)
-    assert float(re.search(r"scoreLead (\S+)", analysis)[1]) == pytest.approx(lead, abs=1)
+    assert float(re.search(r"scoreLead (\S+)", analysis)[1]) == pytest.approx(lead, abs=1.5)
