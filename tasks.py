@@ -71,7 +71,7 @@ def lint() -> None:
 def main() -> None:
     options: argparse.Namespace
     tasks = {  # the extra that each needs, and what it then does
-        "setup": ("", lambda: None),
+        "setup": ("", lambda: python("-m", "go_rl", "compile")),
         "train": ("", lambda: train(options.runs)),
         "test": ("test", lambda: test("not slow")),
         "setup-dev": ("dev", lambda: None),

@@ -18,7 +18,7 @@ from go_rl.arena.isolation import IsolatedPlayer, ProcessOptions
 from go_rl.arena.referee import LocalPlayer
 from go_rl.common import logs, processes
 from go_rl.common.errors import InputError
-from go_rl.nets.backends import hardware
+from go_rl.nets.backends import devices
 from go_rl.nets.checkpoint import save_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.training import schedule
@@ -115,7 +115,7 @@ def test_auto_falls_back_from_an_unusable_gpu_but_a_named_device_does_not(go_rl,
     logs.warn_once.cache_clear()
     code, _, errors = go_rl("evaluate", checkpoint, "--data", games_file)
     assert code == 0 and "Using the CPU, since device 'cuda' is not available" in errors
-    assert hardware.find_device().type == "cpu"
+    assert devices.find_device().type == "cpu"
     code, _, errors = go_rl("evaluate", checkpoint, "--data", games_file, "--device", "cuda")
     assert code == 1 and "'cuda' is not available" in errors
 

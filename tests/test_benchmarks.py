@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import play
 
-from go_rl.benchmarks import counting, judgement, learning, rules, search, timing
+from go_rl.benchmarks import counting, judgement, learning, rules, search, strength, timing
 from go_rl.common.errors import InputError
 from go_rl.nets.network import NetworkConfig
 from go_rl.records.sgf import read_sgf
@@ -79,3 +79,23 @@ def test_counting_tells_right_winners_from_exact_results(go_rl, tmp_path, monkey
 def test_a_gauge_asks_for_its_records(go_rl, part):
     code, _, errors = go_rl("bench", part)
     assert (code, "give --data" in errors) == (1, True)
+
+
+def test_strength_trains_plays_draws_and_resumes(go_rl, tmp_path, monkeypatch):
+    monkeypatch.setattr(strength, "installed_opponents", lambda katagos: [strength.Opponent("Chance", "random", 1)])
+    monkeypatch.setattr(strength, "thread_count", lambda: 1)
+    tiny = ["steps=1", "network.blocks=1", "network.channels=8", "selfplay.games=2", "search.simulations=1"]
+    command = ["bench", "strength", "--run", tmp_path, "--minutes", 0.5, "--seeds", 2, "--games", 2, "--actors", 0]
+    command += [word for each in tiny for word in ("--set", each)]
+    code, output, _ = go_rl(*command)
+    counts = re.search(r"0.5 minutes. Chance, against our 1 visits: (\d) won, (\d) drawn, (\d) lost", output)
+    assert (code, sum(map(int, counts.groups()))) == (0, 4)
+    assert (tmp_path / "strength.png").read_bytes().startswith(b"\x89PNG")
+    _, again, errors = go_rl(*command)
+    assert (again, errors.count("is already finished")) == (output, 2)
+
+
+def test_strength_plays_only_the_opponents_that_are_installed(monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: None)
+    agents = [each.agent for each in strength.installed_opponents(["katago gtp"])]
+    assert (agents[0].startswith("policy:"), agents[1:]) == (True, ["gtp:katago gtp"])

@@ -28,7 +28,7 @@ from go_rl.search.single_tree import SingleTreeSearch
 
 _MOST_VISITS = 40_000  # Reusing a full tree of 9x9 Go then takes under 400 MB.
 _VISITS_TO_RESIGN = 50  # It never resigns after a shorter search.
-_SECONDS_WITHOUT_CLOCK = 2.0
+_SECONDS_WITHOUT_CLOCK = 1.0
 
 
 class BestAgent(PuctAgent):
@@ -67,7 +67,7 @@ class BestAgent(PuctAgent):
 
     def _search_for_move(self, state: State, time_limit: float | None) -> Iterator[SingleTreeSearch]:
         budget, started = self._time.budget(state, time_limit), time.monotonic()
-        rule = StoppingRule(budget.usual, self._options.pacing)
+        rule = StoppingRule(budget, self._options.pacing)
         for search in self._search(state, self._visits, started + budget.most, self._last_search):
             if self._options.reuse:
                 self._last_search = search
@@ -108,7 +108,9 @@ class BestOptions(NetworkOptions, PlayingConstants):
     """`puct` with a book, time management, tree reuse and up to four cores. In other games it plays by RAVE."""
 
     book: str = setting("", "An opening book of your own, or `none`; by default the shipped one, on 9x9 at level 10")
-    seconds: float = setting(0.0, f"The most time for a move; {_SECONDS_WITHOUT_CLOCK:g} if there is no clock", 0.001)
+    seconds: float = setting(
+        0.0, f"The time for a move, unless it is settled sooner; {_SECONDS_WITHOUT_CLOCK:g} without a clock", 0.001
+    )
     threads: int = setting(0, "Threads that search together; by default the cores, up to 4", 1, 64)
     resign: float = setting(0.0, "It resigns below this win rate. From Python, `get_move` then raises", 0, 0.5)
     reuse: bool = setting(True, "Reuse the subtree of the moves that were played")

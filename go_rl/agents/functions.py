@@ -34,7 +34,7 @@ class _Function(HeldNetwork):
     function: Callable[[Batch], Any]
     game: Game
 
-    def loaded(self, game: Game, precision: str) -> LoadedNetwork:
+    def loaded(self, game: Game, precision: str, device: str = "cpu") -> LoadedNetwork:
         if game.num_actions - game.size**2 not in (0, 1):
             raise InputError(f"an evaluator is for a game on a board, not for {game.kind}")
         return LoadedNetwork(self._read, Encoder(3, self._ask), has_lead=False)

@@ -29,6 +29,7 @@ SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
 SHIPPED_ENCODER = "planes-v2"  # what the shipped ONNX models expect
 _FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
+_GPU_THREADS, _GPU_BATCH = 4, 8  # as many as `best` searches with, and the most leaves of each
 
 
 class LoadedNetwork(NamedTuple):
@@ -59,7 +60,7 @@ class HeldNetwork(ABC):
     game: Game
 
     @abstractmethod
-    def loaded(self, game: Game, precision: str) -> LoadedNetwork: ...
+    def loaded(self, game: Game, precision: str, device: str = "cpu") -> LoadedNetwork: ...
 
     def contents(self) -> dict[Path, bytes]:
         """In place of its file's, so that a resumed tournament can tell if it has changed."""
@@ -99,44 +100,47 @@ def user_code_of(checkpoint: str) -> list[str]:
 
 
 def load_network(
-    checkpoint: str, game: Game, trust: bool = False, small: bool = False, precision: str = "auto"
+    checkpoint: str, game: Game, trust: bool = False, small: bool = False, precision: str = "auto", device: str = "cpu"
 ) -> LoadedNetwork:
-    """A checkpoint, or else a shipped network, ready to play on a CPU."""
+    """A checkpoint, or else a shipped network, ready to play."""
     path = user_path(checkpoint) if checkpoint else shipped_network(game, small)
     if path is None:
         raise InputError(
             f"the shipped networks were made for go, not for {game.kind}: "
             "name a network with checkpoint=F, or choose an agent that needs none, such as uct"
         )
-    return _load(path.absolute(), version_of(path), game, trust, precision)
+    return _load(path.absolute(), version_of(path), game, trust, precision, device)
 
 
 @lru_cache(maxsize=16)
-def _load(path: Path, version: object, game: Game, trust: bool, precision: str) -> LoadedNetwork:
+def _load(path: Path, version: object, game: Game, trust: bool, precision: str, device: str) -> LoadedNetwork:
     """Cached, since a match loads its agents for every game. `version` makes it read a changed file again."""
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 
-    if precision in ("auto", "int8") and path == shipped_network(game) and shipped_onnx(path).exists():
+    runs_in_int8 = device == "cpu" and precision in ("auto", "int8")
+    if runs_in_int8 and path == shipped_network(game) and shipped_onnx(path).exists():
         shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
         return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
     from go_rl.nets.checkpoint import load_checkpoint
 
-    return ready_to_play(load_checkpoint(path, game, trust), precision)
+    return ready_to_play(load_checkpoint(path, game, trust), precision, device)
 
 
-def ready_to_play(network: "Network", precision: str) -> LoadedNetwork:
-    """Its present weights, on a CPU."""
+def ready_to_play(network: "Network", precision: str, device: str) -> LoadedNetwork:
+    """Its present weights."""
     from go_rl.nets.backends.cuda_backend import CudaEvaluator
+    from go_rl.nets.backends.devices import find_device
     from go_rl.nets.backends.evaluators import make_evaluator
+    from go_rl.nets.backends.torch_backend import TorchEvaluator
     from go_rl.nets.resnet import LEAD
 
-    network = network.copy("cpu")
+    network = network.copy(find_device(device))
     network.module.eval()
-    evaluator = make_evaluator(network, precision=precision)
+    evaluator = make_evaluator(network, network.device, precision, threads=_GPU_THREADS, batch_size=_GPU_BATCH)
     if network.config.user_code:
         _log.info(f"{network.config} runs on {evaluator.backend}.")
-    assert not isinstance(evaluator, CudaEvaluator)
-    ownership_head = evaluator.ownership if "ownership" in network.heads else None
+    heads = TorchEvaluator(network) if isinstance(evaluator, CudaEvaluator) else evaluator  # Its graphs only evaluate.
+    ownership_head = heads.ownership if "ownership" in network.heads else None
     has_value, has_lead = "value" in network.heads, LEAD in network.try_out(network.game)
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead, evaluator.all_heads)
+    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead, heads.all_heads)

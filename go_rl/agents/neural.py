@@ -20,7 +20,7 @@ from go_rl.common.settings import internal, setting
 from go_rl.games import Game, Go, State
 from go_rl.games.go.counting.endgame import without_losing_pass
 from go_rl.games.go.counting.life import judge
-from go_rl.nets.backends import PRECISION_HELP
+from go_rl.nets.backends import DEVICE_HELP, PRECISION_HELP, PRECISIONS
 from go_rl.search.analysis import Analysis, analysis_of
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.config import TUNED, PlayingConstants
@@ -170,13 +170,14 @@ class NetworkOptions(AgentOptions):
 
     checkpoint: str = setting("", "The network; by default the shipped one for the board, in Go")
     trust: bool = setting(False, TRUST_HELP)
-    precision: str = setting("auto", PRECISION_HELP, choices=("auto", "float32", "int8"))
+    precision: str = setting("auto", PRECISION_HELP, choices=PRECISIONS)
+    device: str = setting("cpu", DEVICE_HELP)
     held: HeldNetwork | None = internal(None)  # noqa: RUF009 (from Python, in place of `checkpoint`)
 
     def network(self, game: Game, small: bool = False) -> LoadedNetwork:
         if self.held:
-            return self.held.loaded(game, self.precision)
-        return load_network(self.checkpoint, game, self.trust, small, self.precision)
+            return self.held.loaded(game, self.precision, self.device)
+        return load_network(self.checkpoint, game, self.trust, small, self.precision, self.device)
 
     def native_game(self) -> Game:
         return self.held.game if self.held else game_of(self.checkpoint)

@@ -39,14 +39,19 @@ class _Verdict(NamedTuple):
 
 
 def review_moves(
-    record: Record, first: int = 0, visits: int | None = None, checkpoint: str = "", trust: bool = False
+    record: Record,
+    first: int = 0,
+    visits: int | None = None,
+    checkpoint: str = "",
+    trust: bool = False,
+    device: str = "cpu",
 ) -> Iterator[Mistake | None]:
     """An item for each move of a game of Go after the `first`: None unless it is a mistake.
 
     Every search is seeded afresh, so an item does not depend on `first`, and a caller may stop and go on later.
     """
     game = record.as_go()
-    network = load_network(checkpoint, game.for_search(), trust)
+    network = load_network(checkpoint, game.for_search(), trust, device=device)
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")
     by_points = network.has_lead

@@ -43,7 +43,7 @@ WIDE_RESERVE = TimeReserve(share=0.3, seconds=_BUSY_MACHINE_SECONDS)  # for a se
 class Budget(NamedTuple):
     """Seconds for one move."""
 
-    usual: float  # what an adaptive search aims for
+    planned: float  # what an adaptive search aims for
     most: float  # when any search must stop
     fixed: float  # for a search that always uses all of its time
 
@@ -58,18 +58,17 @@ class TimeManager:
     def budget(self, state: State, time_limit: float | None) -> Budget:
         """`time_limit` is the most that the move may take. On a clock, that is all the time that is left."""
         if self.clock is None or time_limit is None:
-            most = self.reserve.usable(min(self.seconds, self.seconds_without_clock))
+            most = NARROW_RESERVE.usable(min(self.seconds, self.seconds_without_clock))
             if time_limit is not None:
                 most = min(most, self.reserve._replace(seconds=_BUSY_MACHINE_SECONDS).usable(time_limit))
-            return Budget(usual=most / 3, most=most, fixed=most)
+            return Budget(planned=most, most=most, fixed=most)  # Time that is saved is of no use later.
         if time_limit % 1 == 0:  # The referee may have rounded it up, but a clock never holds less than its increment.
             time_limit = max(time_limit - 1, min(time_limit, self.clock.increment))
         spare = max(0, time_limit - self.reserve.seconds)
         moves_to_go = max(12, np.count_nonzero(state.board == 0) / 4)
         share = min(spare / moves_to_go + 0.9 * self.clock.increment, spare / 3)
-        usual = min(share, self.seconds / 2)
-        most = min(3 * usual, spare / 2, 0.9 * self.seconds)
-        return Budget(usual, most, fixed=min(share, self.reserve.usable(self.seconds)))
+        most = min(3 * share, spare / 2, NARROW_RESERVE.usable(self.seconds))
+        return Budget(planned=min(_STRETCH * share, most), most=most, fixed=min(share, most))
 
     def deadline(self, state: State, time_limit: float | None) -> float:
         """When a search that uses all of its time must stop, on `time.monotonic`."""
@@ -77,10 +76,10 @@ class TimeManager:
 
 
 class StoppingRule:
-    """Decides when the search for one move may stop. If it is not `adaptive`, that is after `usual` seconds."""
+    """Decides when the search for one move may stop. If it is not `adaptive`, that is after its `fixed` seconds."""
 
-    def __init__(self, usual: float, adaptive: bool) -> None:
-        self._planned, self._adaptive = usual * _STRETCH if adaptive else usual, adaptive
+    def __init__(self, budget: Budget, adaptive: bool) -> None:
+        self._planned, self._adaptive = budget.planned if adaptive else budget.fixed, adaptive
         self._next_check = 0.0
         self._reused_visits: int | None = None
 

@@ -43,7 +43,7 @@ class Checkpoint(HeldNetwork):
         self.path, self.game, self.steps, self.minutes = path, network.game, steps, minutes
         self._network, self._trust = network, trust
         self._version: object = None  # of the module, when `_ready` was filled
-        self._ready: dict[tuple[Game, str], LoadedNetwork] = {}
+        self._ready: dict[tuple[Game, str, str], LoadedNetwork] = {}
 
     @property
     def module(self) -> nn.Module:
@@ -97,17 +97,17 @@ class Checkpoint(HeldNetwork):
             raise InputError(f"{self.path} was made for {size}x{size}, and no record has a move on that board")
         return accuracy.predict(self._network, dataset, np.arange(len(dataset)))
 
-    def loaded(self, game: Game, precision: str) -> LoadedNetwork:
+    def loaded(self, game: Game, precision: str, device: str = "cpu") -> LoadedNetwork:
         """Converting a module for the fast back end takes up to seconds, so that is done once for each change."""
         if (version := self._network.version()) != self._version:
             self._version, self._ready = version, {}
-        if (game, precision) not in self._ready:
+        if (key := (game, precision, device)) not in self._ready:
             network = self._network
             is_own_board = (game.kind, game.size) == (self.game.kind, self.game.size)
             fitted = network.on_board(game) if is_own_board else stored.fit_to_game(network, game, self.path)
-            ready = ready_to_play(fitted, precision)
-            self._ready[game, precision] = ready._replace(renewed=lambda: self.loaded(game, precision))
-        return self._ready[game, precision]
+            ready = ready_to_play(fitted, precision, device)
+            self._ready[key] = ready._replace(renewed=lambda: self.loaded(*key))
+        return self._ready[key]
 
     def contents(self) -> dict[Path, bytes]:
         return {self.path.absolute(): str(self._network.checksum()).encode()}

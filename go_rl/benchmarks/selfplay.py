@@ -11,8 +11,8 @@ import torch
 from go_rl.benchmarks import jax_peers
 from go_rl.benchmarks.timing import Row, installed
 from go_rl.games import Game
+from go_rl.nets.backends.devices import find_device
 from go_rl.nets.backends.evaluators import make_evaluator
-from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import Network
 from go_rl.search.evaluator import Evaluator

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from go_rl.common.plugins import TRUST_HELP
 from go_rl.common.settings import LARGEST
+from go_rl.nets.backends import DEVICE_HELP
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -57,6 +58,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
 
 def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--trust", action="store_true", help=TRUST_HELP.replace("Run", "run"))
+
+
+def add_device(parser: argparse.ArgumentParser, default: str) -> None:
+    parser.add_argument("--device", default=default, help=f"{DEVICE_HELP.replace('`', '')} (default: {default})")
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:

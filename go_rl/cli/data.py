@@ -22,7 +22,7 @@ def add_commands(commands: arguments.Commands) -> None:
     parser.add_argument(
         "--size", type=int, choices=range(2, 20), metavar="N", help="the games' board size (default: the network's)"
     )
-    parser.add_argument("--device", default="auto", help="cpu, cuda, cuda:1 or mps (default: a usable GPU, or the CPU)")
+    arguments.add_device(parser, "auto")
     parser.add_argument("--player", default="", metavar="NAME", help="only at this player's moves")
     parser.add_argument("--precision", default="auto", choices=PRECISIONS, help="(default: auto, as agents play)")
     parser.add_argument("--positions", type=arguments.count, metavar="N", help="only so many, drawn at random")

@@ -32,6 +32,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--visits", type=arguments.count, metavar="N", help="for each search (default: 100 on 9x9, and 22 on 19x19)")
     add("--komi", type=arguments.komi, default=0.0, metavar="K", help="for records that name none (default: 0)")
     add("--checkpoint", default="", metavar="F", help="the network that judges (default: the shipped one)")
+    arguments.add_device(review_parser, "cpu")
     arguments.add_json(review_parser)
 
     add = gtp_parser.add_argument
@@ -47,6 +48,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--seconds", type=arguments.positive, default=3, metavar="S", help="the most for one move (default: 3)")
     for parser in parsers:
         arguments.add_trust(parser)
+    arguments.add_command(commands, "compile", compile_now)
 
 
 def play(options: Namespace) -> None:
@@ -76,7 +78,7 @@ def review(options: Namespace) -> None:
 
     from go_rl.frontends.review import review_files
 
-    judge = {"visits": options.visits, "checkpoint": options.checkpoint, "trust": options.trust}
+    judge = {name: vars(options)[name] for name in ("visits", "checkpoint", "trust", "device")}
     for game in review_files(options.paths, options.to, options.komi, **judge):
         with tqdm.external_write_mode():
             print(json.dumps(game.summary()) if options.json else game.table(), flush=True)
@@ -97,6 +99,16 @@ def gtp(options: Namespace) -> None:
         game = load_game(name_for_people(options.game or str(spec.options.native_game())))
         told_rules = "rules" in (options.game or "")
         GtpServer(spec, require_go(game, "GTP is for Go"), told_rules).serve(requests, replies)
+
+
+def compile_now(options: Namespace) -> None:
+    """Compile the kernels for playing now. A Go program may not wait for them at the first move."""
+    from go_rl.agents.spec import parse_agent
+    from go_rl.frontends.gtp.commands import GtpServer
+    from go_rl.games import Go
+
+    requests = "genmove b\nplay w pass\ngenmove b\nfinal_score\nfinal_status_list dead\n"
+    GtpServer(parse_agent("best:seconds=0.05"), Go(), told_rules=False).serve(io.StringIO(requests), io.StringIO())
 
 
 def serve(options: Namespace) -> None:

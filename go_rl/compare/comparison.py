@@ -22,8 +22,8 @@ from go_rl.common.plugins import code_digests, name_of
 from go_rl.compare.comparison_file import CONTENTS, ComparisonFile, Match, open_comparison_file
 from go_rl.compare.report import Matches, Run, Summary, save_report, summarise
 from go_rl.games import Game
+from go_rl.nets.backends.devices import find_device
 from go_rl.nets.backends.evaluators import make_evaluator
-from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.checkpoint import read_checkpoint, restore_network
 from go_rl.nets.network import Network
 from go_rl.search.evaluator import Evaluator

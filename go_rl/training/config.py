@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from go_rl.common.errors import InputError
 from go_rl.common.settings import setting
 from go_rl.games import Game
-from go_rl.nets.backends import PRECISION_HELP, PRECISIONS
+from go_rl.nets.backends import DEVICE_HELP, PRECISION_HELP, PRECISIONS
 from go_rl.nets.network import NetworkConfig
 from go_rl.records.collection import Filters
 from go_rl.search.config import SearchConfig
@@ -22,7 +22,7 @@ from go_rl.training.learner import LearnerConfig
 class Config:
     """The run as a whole."""
 
-    device: str = setting("auto", "`cpu`, `cuda`, `cuda:1` or `mps`. `auto` takes a CUDA GPU if a usable one is there")
+    device: str = setting("auto", DEVICE_HELP)
     precision: str = setting("auto", f"{PRECISION_HELP}. `float32` keeps the learner from bf16 too", choices=PRECISIONS)
     steps: int = setting(0, "If above 0, the run lasts this many learner steps instead of `--minutes`", 0)
     validation_share: float = setting(

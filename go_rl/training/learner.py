@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from go_rl.common.errors import InputError
 from go_rl.common.plugins import reporting_errors
 from go_rl.common.settings import setting
+from go_rl.nets.backends.devices import check_gradient
 from go_rl.nets.backends.hardware import has_fast_bf16, keep_freed_memory
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.losses import Targets, extra_losses, head_losses
@@ -19,7 +20,6 @@ from go_rl.training.data.game_store import Samples
 from go_rl.training.muon import Muon
 from go_rl.training.parallel import distributed
 from go_rl.training.parallel.cuda_step import CudaGraphs, compile_blocks
-from go_rl.training.parallel.device_check import check_gradient
 from go_rl.training.parallel.threads import ThreadTuner
 from go_rl.training.report.measures import Measures, means_of, measure
 

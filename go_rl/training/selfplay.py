@@ -1,8 +1,8 @@
 """The self-play training loop, as in AlphaZero (Silver et al., 2018).
 
-Actors play with the newest weights, in processes of their own. Meanwhile this process, the learner, trains on a replay
-buffer of their recent games. With 0 actors, this process takes turns at playing and learning. With `--data`, a part of
-each batch comes from records, and some games start from their positions.
+Actors play with the newest weights, in processes or threads of their own. Meanwhile the learner trains on a replay
+buffer of their recent games. With 0 actors, it takes turns at playing and learning. With `--data`, a part of each batch
+comes from records, and some games start from their positions.
 """
 
 import numpy as np

@@ -6,28 +6,28 @@ import pytest
 from helpers import play
 
 from go_rl import load_game
-from go_rl.agents.time_manager import NARROW_RESERVE, WIDE_RESERVE, Clock, StoppingRule, TimeManager
+from go_rl.agents.time_manager import NARROW_RESERVE, WIDE_RESERVE, Budget, Clock, StoppingRule, TimeManager
 
 GO = load_game()
 
 
 @pytest.mark.parametrize(
-    ("limit", "clock", "seconds", "usual", "most"),
+    ("limit", "clock", "seconds", "planned", "most"),
     [
-        (None, None, math.inf, 1.7 / 3, 1.7),
-        (0.5, None, math.inf, 0.115, 0.345),
-        (60, None, 5, 4.7 / 3, 4.7),
-        (None, Clock(15, 1), 0.2, 0.045, 0.135),
-        (15, Clock(15, 1), math.inf, 1.576543, 4.729630),
-        (14.5, Clock(15, 1), 1, 0.5, 0.9),
-        (1, Clock(1, 1), math.inf, 0.7 / 3, 0.35),
-        (600, Clock(600, 0), math.inf, 29.565432, 88.696296),
+        (None, None, math.inf, 1.96, 1.96),
+        (0.5, None, math.inf, 0.345, 0.345),
+        (60, None, 5, 4.96, 4.96),
+        (None, Clock(15, 1), 0.2, 0.16, 0.16),
+        (15, Clock(15, 1), math.inf, 2.364815, 4.729630),
+        (14.5, Clock(15, 1), 1, 0.96, 0.96),
+        (1, Clock(1, 1), math.inf, 0.35, 0.35),
+        (600, Clock(600, 0), math.inf, 44.348148, 88.696296),
         (0, Clock(60, 0), math.inf, 0, 0),
     ],
 )
-def test_best_has_the_budgets_of_the_first_release(limit, clock, seconds, usual, most):
+def test_best_plans_for_all_of_its_seconds_and_for_a_share_of_a_clock(limit, clock, seconds, planned, most):
     manager = TimeManager(seconds, WIDE_RESERVE, 2.0 if seconds == math.inf else seconds, clock)
-    assert manager.budget(GO.initial_state(), limit)[:2] == pytest.approx((usual, most), abs=1e-6)
+    assert manager.budget(GO.initial_state(), limit)[:2] == pytest.approx((planned, most), abs=1e-6)
 
 
 @pytest.mark.parametrize("clock", [Clock(15, 1), Clock(1, 1), Clock(1, 0.05), Clock(60, 0)], ids=str)
@@ -39,7 +39,7 @@ def test_the_longest_searches_never_use_up_the_clock(clock, report, name, reserv
     manager, state, left = TimeManager(reserve=reserve, clock=clock), play("", name), clock.seconds
     for _ in range(100):
         budget = manager.budget(state, report(left))
-        assert 0 <= budget.usual <= budget.most and 0 <= budget.fixed <= budget.most
+        assert 0 <= budget.planned <= budget.most and 0 <= budget.fixed <= budget.most
         left -= (budget.most if reserve == WIDE_RESERVE else budget.fixed) + 0.002
         assert left > 0
         left += clock.increment
@@ -59,7 +59,7 @@ def test_without_a_clock_a_budget_is_within_both_limits(reserve, limit):
 )
 def test_a_search_lasts_longest_where_the_choice_is_close(speeds, value, earliest, latest):
     """`speeds` holds each move's visits in a millisecond."""
-    rule, checks = StoppingRule(usual=1, adaptive=True), 0
+    rule, checks = StoppingRule(Budget(planned=1.5, most=3, fixed=1), adaptive=True), 0
     for milliseconds in range(3001):
         spent = milliseconds / 1000
         if rule.is_due(spent):

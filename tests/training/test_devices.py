@@ -1,4 +1,5 @@
 import dataclasses
+import threading
 
 import numpy as np
 import pytest
@@ -6,21 +7,27 @@ import torch
 from helpers import ROOT
 from run_helpers import self_play
 
-from go_rl import load_game
+from go_rl import load_agent, load_game
+from go_rl.agents.networks import SHIPPED
 from go_rl.common.errors import InputError
+from go_rl.common.settings import override
+from go_rl.nets.backends import devices, evaluators
 from go_rl.nets.backends.cuda_backend import FusedBlock, half_precision
 from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.network import InferenceView
+from go_rl.nets.network import InferenceView, Network
 from go_rl.nets.resnet import Block
+from go_rl.training.actors import pool
 from go_rl.training.actors.actor import Actor, Update, weights_of
 from go_rl.training.actors.games import SelfPlayConfig
 from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.records import PACKAGED_GAMES
 from go_rl.training.learner import Learner, LearnerConfig
 from go_rl.training.parallel import cuda_step
+from go_rl.training.setup.recipes import Recipe, read_recipe
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
 
@@ -95,6 +102,86 @@ def test_each_thread_of_an_actor_plays_its_own_games(checkpoint, device):
         records += actor.play(None, 0.05).records
     long_games = [record.moves.tobytes() for record in records if len(record.moves) > 10]  # Short ones may repeat.
     assert len(set(long_games)) == len(long_games) > 8
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_gpu_recipe_plays_learns_and_grows_in_one_process(go_rl, tmp_path, monkeypatch, device):
+    players, play = set(), Actor.play
+
+    def noted(actor, *arguments):
+        players.add(threading.current_thread().name)
+        return play(actor, *arguments)
+
+    monkeypatch.setattr(Actor, "play", noted)
+    monkeypatch.setattr(evaluators, "_on_cpu", lambda network, *_: TorchEvaluator(network))
+    monkeypatch.setattr(pool, "Worker", None)  # Starting a process would fail.
+    recipe = read_recipe("gpu")
+    small = {"network.blocks": 1, "network.channels": 8, "learner.batch_size": 16, "selfplay.games": 4, "steps": 12}
+    shrunk = Recipe("", recipe.settings | small | {"device": device}, {32: {"network.blocks": 2}})
+    (tmp_path / "gpu.toml").write_text(shrunk.as_toml())
+    run = ["--run", tmp_path / "run", "--config", tmp_path / "gpu.toml", "--game", "go:size=5", "--actors", 2]
+    code, _, errors = go_rl("train-selfplay", *run)
+    assert (code, "is lost" in errors, load_checkpoint(tmp_path / "run/latest.pt").config.blocks) == (0, False, 2)
+    assert any(name.startswith("actor") for name in players)
+    assert not any(each.name.startswith("actor") for each in threading.enumerate())
+
+
+@pytest.mark.parametrize(("name", "size"), [("gpu", 11), ("gpu-19x19", 19), ("gpu-fine-tune", 19)])
+def test_a_gpu_recipe_ends_at_the_shipped_size_within_half_of_8_gb(name, size):
+    """Most of the memory holds what the backward pass needs, which is counted here for a batch of two."""
+    recipe, game, shipped = read_recipe(name), load_game(f"go:size={size}"), load_checkpoint(SHIPPED).config
+    config = Config(network=shipped) if name == "gpu-fine-tune" else Config()
+    for settings in (recipe.settings, *recipe.stages.values()):
+        config = override(config, settings)
+    assert config.network == shipped
+    network, kept = Network(game, config.network), {}
+
+    def keep(tensor):
+        if tensor.shape[:1] == (2,):
+            kept[tensor.data_ptr()] = tensor.nbytes
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        network.module.train()(torch.zeros(2, network.encoder.planes, size, size))
+    assert 1e9 < sum(kept.values()) / 2 * config.learner.batch_size < 4.3e9  # in float32, as on a card without bf16
+
+
+@pytest.mark.parametrize(("seconds", "right", "chosen"), [(1, True, "cpu:0"), (3, True, "cpu"), (1, False, "cpu")])
+def test_auto_takes_apples_gpu_only_if_it_is_right_and_faster(monkeypatch, capsys, seconds, right, chosen):
+    """cpu:0 stands in for it."""
+
+    def check(network, device):
+        if not right:
+            raise InputError("mps computes another gradient")
+
+    find, timings = devices.find_device, iter([seconds, 2])
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(devices, "find_device", lambda name: find(name.replace("mps", "cpu:0")))
+    monkeypatch.setattr(devices, "beats_cpu", devices.beats_cpu.__wrapped__)
+    monkeypatch.setattr(devices, "check_gradient", check)
+    monkeypatch.setattr(devices, "_gradient_seconds", lambda *_: next(timings))
+    assert str(find("auto")) == chosen
+    assert ("another gradient" in capsys.readouterr().err) == (not right)
+
+
+@pytest.mark.parametrize("device", ["cpu:0", pytest.param("cuda", marks=needs_gpu)])
+def test_an_agent_analyses_on_its_device(checkpoint, device):
+    game = load_checkpoint(checkpoint).game
+    agents = [load_agent(f"policy:checkpoint={checkpoint},device={each}", game) for each in ("cpu", device)]
+    here, there = (next(each.analyse(game.initial_state())) for each in agents)
+    assert there.win_rate == pytest.approx(here.win_rate, abs=0.02)
+    assert there.ownership == pytest.approx(here.ownership, abs=0.05)
+
+
+def test_a_device_that_is_not_there_is_named(go_rl, games_file, tmp_path):
+    for command in (
+        ["match", "best:device=cuda:99", "random"],
+        ["review", games_file, "--to", tmp_path / "reviewed", "--device", "cuda:99"],
+        ["evaluate", SHIPPED, "--data", PACKAGED_GAMES, "--positions", 1, "--device", "cuda:99"],
+    ):
+        code, _, errors = go_rl(*command)
+        assert (code, "device 'cuda:99' is not available" in errors) == (1, True)
 
 
 @needs_gpu

@@ -36,6 +36,7 @@ def test_every_recipe_could_start(dry_run, name):
         ("self-play", "go:size=19", "cpu", 3, False, "19x19"),
         ("self-play", "tictactoe", "cuda", 3, False, "5x5"),
         ("self-play", "go", "cuda", 3, False, "gpu"),
+        ("self-play", "go:size=13", "cuda", 3, False, "gpu-19x19"),
         ("self-play", "go", "cuda", 3, True, "gpu-fine-tune"),
         ("supervised", "go", "cpu", 3, True, "fine-tune"),
         ("supervised", "go", "cpu", 3, False, "supervised-5x32"),

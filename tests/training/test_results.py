@@ -14,13 +14,13 @@ import go_rl as library
 from go_rl.common.errors import InputError
 from go_rl.nets import network as network_module
 from go_rl.nets import resnet
+from go_rl.nets.backends.devices import check_gradient
 from go_rl.nets.backends.evaluators import disagreement
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.records.record import Result
 from go_rl.training.learner import Learner
-from go_rl.training.parallel.device_check import check_gradient
 
 SMALL, FIVE = ROOT / "checkpoints/go9-small.pt", library.load_game("go:size=5")
 

@@ -1,6 +1,7 @@
 """Private: running a network fast. `evaluators.py` is the way in, and a first reading may skip it all."""
 
 PRECISIONS = ("auto", "float32", "float16", "int8")
+DEVICE_HELP = "`cpu`, `cuda`, `cuda:1` or `mps`. `auto` takes a usable CUDA GPU, or Apple's if it is the faster"
 PRECISION_HELP = "The arithmetic in which a network plays. `auto` is the fastest that is accurate"
 
 

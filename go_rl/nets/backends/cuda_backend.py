@@ -1,7 +1,10 @@
 """Inference on a CUDA GPU: our own architecture in float16, with fused blocks, replayed as a graph."""
 
+import contextlib
 import gc
 import queue
+import threading
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -12,6 +15,25 @@ from go_rl.nets.resnet import Block
 from go_rl.search.evaluator import Evaluation
 
 _GEOMETRY = (1, 1), (1, 1), (1, 1), 1  # the stride, padding, dilation and groups of a 3x3 convolution
+_SETTING_UP = threading.Lock()
+
+
+@contextlib.contextmanager
+def setting_up(stream: torch.cuda.Stream) -> Iterator[None]:
+    """For a graph's first calls and its `recording`, on this stream. Other threads may replay theirs meanwhile.
+
+    Waiting for the whole device would invalidate another thread's recording, so only one at a time may be here.
+    """
+    with _SETTING_UP:
+        gc.collect()  # So would freeing an old graph.
+        torch.cuda.synchronize(stream.device)
+        with torch.cuda.stream(stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+            yield
+        torch.cuda.synchronize(stream.device)
+
+
+def recording(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> torch.cuda.graph:
+    return torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
 
 
 class CudaEvaluator:
@@ -35,7 +57,7 @@ class CudaEvaluator:
     def load(self, network: Network) -> None:
         """Take on the weights of a network of the same shape, while no thread is evaluating."""
         self._half.module.load_state_dict(half_precision(network, self._half.device).module.state_dict())
-        torch.cuda.synchronize(self._half.device)  # The graphs' streams do not wait for this one.
+        torch.cuda.current_stream(self._half.device).synchronize()  # The graphs' streams do not wait for this one.
 
 
 def _folded(layer: nn.Sequential) -> tuple[Tensor, Tensor]:
@@ -87,11 +109,9 @@ class _Graph:
         self._stream, self._graph = torch.cuda.Stream(self._device), torch.cuda.CUDAGraph()
         self._finished = torch.cuda.Event(blocking=True)  # Waiting on it leaves the core free.
 
-        gc.collect()  # Freeing an old graph while this one is being recorded would invalidate the recording.
-        torch.cuda.synchronize(self._device)
-        with torch.no_grad(), torch.cuda.stream(self._stream), torch.backends.cudnn.flags(enabled=True, benchmark=True):
+        with torch.no_grad(), setting_up(self._stream):
             self._view(self._planes)  # Libraries set themselves up at the first call, which cannot be recorded.
-            with torch.cuda.graph(self._graph, stream=self._stream):
+            with recording(self._graph, self._stream):
                 (self._results,) = self._view(self._planes)
 
     def __call__(self, planes: np.ndarray) -> Evaluation:

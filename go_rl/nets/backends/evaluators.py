@@ -1,6 +1,7 @@
 """`make_evaluator`: from a network, a device and a precision to the back end that runs it."""
 
 import logging
+import threading
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ CPU = torch.device("cpu")
 # The largest `disagreement` with torch at which a model is used. Our own network's strength was measured with its
 # int8 errors; a user's gets a tighter bound, so that they hardly affect a comparison.
 _INT8_TOLERANCE, _USERS_INT8_TOLERANCE, _FLOAT_TOLERANCE = 0.1, 0.03, 0.001
+_EXPORTING = threading.Lock()  # The exporter has global state.
 
 Backend = OnnxEvaluator | TorchEvaluator | CudaEvaluator
 
@@ -50,7 +52,10 @@ def make_evaluator(
         return CudaEvaluator(network, device, threads, batch_size)
     network = network.copy(device)
     network.module.eval()
-    return _on_cpu(network, precision, planes) if device.type == "cpu" else TorchEvaluator(network)
+    if device.type != "cpu":
+        return TorchEvaluator(network)
+    with _EXPORTING:
+        return _on_cpu(network, precision, planes)
 
 
 def check_precision(network: Network, device: torch.device, precision: str) -> None:

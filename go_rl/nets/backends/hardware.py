@@ -1,36 +1,19 @@
-"""Finding a device, and what it supports."""
+"""What a device supports."""
 
 import platform
+import re
+from pathlib import Path
 
 import torch
 
-from go_rl.common.errors import InputError
-from go_rl.common.logs import warn_once
 from go_rl.common.processes import core_count
 
 
-def find_device(name: str = "auto") -> torch.device:
-    """`auto` is a CUDA GPU if there is a usable one. Raises InputError for a device that is not available."""
-    if name == "auto":
-        return _default_device()
-    try:
-        with torch.no_grad():  # A convolution also needs cuDNN, and kernels that were built for this GPU.
-            torch.conv2d(torch.ones(1, 1, 1, 1, device=name), torch.ones(1, 1, 1, 1, device=name)).item()
-    except Exception as error:  # noqa: BLE001 (each of torch's back ends fails in its own way)
-        raise InputError(f"device {name!r} is not available: {str(error).partition(chr(10))[0][:100]}") from None
-    return torch.device(name)
-
-
-def _default_device() -> torch.device:
-    try:
-        return find_device("cuda" if torch.cuda.is_available() else "cpu")
-    except InputError as error:
-        warn_once(f"Using the CPU, since {error}")
-        return torch.device("cpu")
-
-
 def describe(device: torch.device) -> str:
-    processor = f"{core_count()} {platform.machine()} cores with {torch.backends.cpu.get_cpu_capability()}"
+    listing = Path("/proc/cpuinfo")  # On Linux, `platform` does not know the processor's name.
+    names = re.findall(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else []
+    name = names[0] if names else platform.processor() or platform.machine()
+    processor = f"{core_count()} cores of {name} with {torch.backends.cpu.get_cpu_capability()}"
     return f"{torch.cuda.get_device_name(device)}, {processor}" if device.type == "cuda" else processor
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 
 from go_rl.games import Game
+from go_rl.nets.backends.devices import find_device
 from go_rl.nets.backends.evaluators import Backend, make_evaluator
-from go_rl.nets.backends.hardware import find_device, keep_freed_memory
+from go_rl.nets.backends.hardware import keep_freed_memory
 from go_rl.nets.backends.sample_planes import SAMPLE_COUNT
 from go_rl.nets.network import Network
 from go_rl.records.record import Record

@@ -34,6 +34,9 @@ class SelfPlayConfig:
         72, "Games at once in each thread. More fill the batches, but each game lasts longer", 1, 100_000
     )
     threads: int = setting(1, "Search threads in each actor", 1, 1024)
+    one_process: bool = setting(
+        False, "Whether actors are threads beside the learner, since processes take turns on a GPU. Not on Apple's"
+    )
     decided_value: float = setting(
         0.9, "A game is decided while its last three search values average beyond this", 0, 1
     )

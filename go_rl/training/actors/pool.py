@@ -8,10 +8,10 @@ import dataclasses
 import itertools
 import logging
 import math
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from functools import lru_cache
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ _LEAST_ACTOR_BYTES = 100_000_000
 _ROUNDS_AHEAD = 3  # requested in advance, so that an actor plays on while the learner is busy
 _TRIES = 5  # One lost node can cost two, since Ray may place the replacement there before it notices the loss.
 
-Submit = Callable[..., Future[Any]]  # as Executor.submit; the tasks run one by one, in order, in one process
+Submit = Callable[..., Future[Any]]  # as Executor.submit; the tasks run one by one, in order, on one thread
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Hosts:
     actors: int
     device: str
     local: int  # how many of them share the learner's machine
-    start: Callable[[], contextlib.AbstractContextManager[Submit]]  # a new process, which is killed on leaving
+    start: Callable[[], contextlib.AbstractContextManager[Submit]]  # a new process or thread, which ends on leaving
     share: Callable[[Update], Any] = lambda update: update  # stores an update once, for many tasks to refer to
 
 
@@ -52,16 +52,27 @@ def default_actors(device: torch.device) -> int:
     return max(1, distributed.own_cores() // (2 if device.type == "cpu" else 4))
 
 
-def local_hosts(actors: int, device: torch.device) -> Hosts:
+def local_hosts(actors: int, device: torch.device, one_process: bool = False) -> Hosts:
     if actors > (most := psutil.virtual_memory().total // _LEAST_ACTOR_BYTES):
         raise InputError(f"this machine's memory holds at most {most} actors, not {actors}")
 
-    @contextlib.contextmanager
-    def start() -> Iterator[Submit]:
-        with Worker() as process:
-            yield process.submit
+    in_threads = one_process and device.type != "mps"  # There, torch is not safe for threads.
+    return Hosts(actors, str(device), actors, _start_thread if in_threads else _start_process)
 
-    return Hosts(actors, str(device), actors, start)
+
+@contextlib.contextmanager
+def _start_process() -> Iterator[Submit]:
+    with Worker() as process:
+        yield process.submit
+
+
+@contextlib.contextmanager
+def _start_thread() -> Iterator[Submit]:
+    thread = ThreadPoolExecutor(1, "actor")
+    try:
+        yield thread.submit
+    finally:
+        thread.shutdown(cancel_futures=True)
 
 
 def round_seconds(actors: int) -> float:
@@ -74,15 +85,15 @@ def _conversion_cost(game: Game | None) -> float:
     return max(1, game.size**2 / 81) if game else 1
 
 
-@lru_cache(maxsize=1)
-def _actor(game: Game, seed: tuple[int, ...]) -> Actor:
-    """In an actor's process: its one Actor, which lives from round to round until the board size changes."""
-    torch.set_num_threads(1)
-    return Actor(game, np.random.SeedSequence([*seed, game.size]))
+_own = threading.local()
 
 
 def _play(game: Game, seed: tuple[int, ...], update: Update | None, seconds: float) -> SelfPlayBatch:
-    return _actor(game, seed).play(update, seconds)
+    """On an actor's thread. Its one Actor lives from round to round, until the board size changes."""
+    if getattr(_own, "key", None) != (game, seed):
+        torch.set_num_threads(1)
+        _own.key, _own.actor = (game, seed), Actor(game, np.random.SeedSequence([*seed, game.size]))
+    return _own.actor.play(update, seconds)
 
 
 class _ActorHandle:

@@ -32,7 +32,7 @@ def start_actors(run: Run, count: int | None, ray: str | None) -> Iterator[Actor
             connect = distributed.main_only(lambda: stack.enter_context(ray_hosts(ray, count, device, threads)))
             hosts = connect() or local_hosts(0, device)
         else:
-            hosts = local_hosts(count or default_actors(device), device)
+            hosts = local_hosts(count or default_actors(device), device, run.config.selfplay.one_process)
         learner.use_threads(thread_count(distributed.own_cores() - hosts.local * threads))
         helper = hosts.device == device.type == "cpu"
         pool = stack.enter_context(contextlib.closing(ActorPool(hosts, seed, helper)))

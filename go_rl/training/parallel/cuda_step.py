@@ -1,6 +1,6 @@
 """A gradient step as a CUDA graph. Launching its thousand kernels one by one takes longer than running them."""
 
-import gc
+import contextlib
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from go_rl.common.errors import InputError
+from go_rl.nets.backends.cuda_backend import recording, setting_up
 from go_rl.nets.losses import Targets
 from go_rl.nets.resnet import Block
 from go_rl.training.data.game_store import Samples
@@ -65,13 +66,10 @@ class CudaGraphStep:
 
     def _run_in_python(self, recorded: bool) -> None:
         """A recorded step only fills the graph, and changes no weights."""
-        gc.collect()  # Freeing an old graph while this one is being recorded would invalidate the recording.
-        torch.cuda.synchronize(self._device)
-        context = torch.cuda.graph(self._graph, stream=self._stream) if recorded else torch.cuda.stream(self._stream)
-        with context, torch.backends.cudnn.flags(enabled=True, benchmark=True), warnings.catch_warnings():
+        context = recording(self._graph, self._stream) if recorded else contextlib.nullcontext()
+        with setting_up(self._stream), context, warnings.catch_warnings():
             warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
             self._losses = self._step(self._targets)
-        torch.cuda.synchronize(self._device)
 
 
 def compile_blocks(module: nn.Module) -> None:

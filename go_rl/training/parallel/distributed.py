@@ -19,7 +19,7 @@ from torch import Tensor, distributed, nn
 from go_rl.common.errors import InputError
 from go_rl.common.processes import core_count
 from go_rl.games.symmetry import SYMMETRIES
-from go_rl.nets.backends.hardware import find_device
+from go_rl.nets.backends.devices import find_device
 
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")

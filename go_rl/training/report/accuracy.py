@@ -14,8 +14,8 @@ from go_rl.arena.statistics import Tally
 from go_rl.common.processes import thread_count
 from go_rl.games import require_go
 from go_rl.nets.backends import cpu_batch
+from go_rl.nets.backends.devices import find_device
 from go_rl.nets.backends.evaluators import make_evaluator
-from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.backends.sample_planes import SAMPLE_COUNT
 from go_rl.nets.checkpoint import fit_to_game, load_checkpoint
 from go_rl.nets.network import Network

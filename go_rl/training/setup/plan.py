@@ -12,8 +12,8 @@ from go_rl.common.errors import InputError
 from go_rl.common.plugins import name_of
 from go_rl.common.settings import as_table, override
 from go_rl.games import GAMES, Game, require_go, stored_game
+from go_rl.nets.backends.devices import find_device
 from go_rl.nets.backends.evaluators import check_precision
-from go_rl.nets.backends.hardware import find_device
 from go_rl.nets.checkpoint import fit_to_game, read_checkpoint, restore_network, trusted_config
 from go_rl.nets.losses import check_training
 from go_rl.nets.network import Network

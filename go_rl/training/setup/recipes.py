@@ -23,7 +23,7 @@ Stages = dict[int, dict[str, Any]]  # the settings that change, by the number of
 FOLDERS = PACKAGED / "configs", PACKAGED / "checkpoints" / "recipes"
 # A recipe may also give the flags of these names. `records` stands for --data.
 _FLAGS = {"game": str, "minutes": int | float, "seed": int, "init": str, "records": list, "actors": int}
-_STAGED = r"network\.(blocks|channels)|learner\.(?!tie_weights|compile).*|search\..*|selfplay\.(?!games|threads).*"
+_STAGED = r"network\.(blocks|channels)|(learner|search|selfplay)\.(?!tie_weights|compile|games|threads|one_process).*"
 
 
 def default_recipe(trainer: Trainer, game: Game, device: torch.device, minutes: float, has_init: bool) -> str:
@@ -32,7 +32,7 @@ def default_recipe(trainer: Trainer, game: Game, device: torch.device, minutes: 
     if has_init:
         return "gpu-fine-tune" if on_gpu else "fine-tune"
     if on_gpu:
-        return "gpu"
+        return "gpu" if game.size <= 11 else "gpu-19x19"
     if trainer == "self-play":
         return "5x5" if game.size <= 5 else "selfplay" if game.size <= 9 else "13x13" if game.size <= 15 else "19x19"
     minutes_on_9x9 = minutes * 81 / game.size**2  # A larger board costs more for each sample.
