@@ -16,40 +16,42 @@ from go_rl.games.symmetry import transform, transform_planes
 from go_rl.nets.network import Network
 
 _SIDES = [1, 3, 5, 7]  # the points beside the centre of a 3x3 board
+_SPACINGS = (16, 8)  # channels from one set to the next. New networks get the first, and the shipped ones have 8.
 
 
-def _channel_order(channels: int, symmetry: int) -> np.ndarray:
+def _channel_order(channels: int, symmetry: int, spacing: int) -> np.ndarray:
     """int [channels]: the permutation of the channels that goes with a symmetry of the board.
 
-    Of every eight channels, four stand for the four directions, and the others have no direction. That learned faster
-    than sets of eight. A wider network thus begins with the sets of a narrower one.
+    Of every `spacing` channels, four stand for the four directions. The others have no direction, and each is a feature
+    of its own, which is why few sets learn faster than many. A wider network begins with the sets of a narrower one.
     """
     order, directions = np.arange(channels), np.searchsorted(_SIDES, transform(np.arange(9), 3, symmetry)[_SIDES])
-    for first in range(0, channels - 7, 8):
+    for first in range(0, channels - 7, spacing):
         order[first : first + 4] = first + directions
     return order
 
 
-def _transformed(name: str, values: np.ndarray, symmetry: int) -> np.ndarray:
+def _transformed(name: str, values: np.ndarray, symmetry: int, spacing: int) -> np.ndarray:
     """An array shaped like the parameter of this name, as it would be in the network for the transformed board."""
     if values.ndim == 4:
         values = transform_planes(values, symmetry)
     if name.startswith("trunk."):
-        values = values[_channel_order(len(values), symmetry)]
+        values = values[_channel_order(len(values), symmetry, spacing)]
     if values.ndim > 1 and not name.startswith(("trunk.0.", "board_head.2.")):  # Those do not read the trunk.
-        values = values[:, _channel_order(values.shape[1], symmetry)]
+        values = values[:, _channel_order(values.shape[1], symmetry, spacing)]
     return values
 
 
 class WeightTies:
     """The orbits of a network of our own architecture, under the symmetries of its game."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, spacing: int = _SPACINGS[0]) -> None:
+        self.spacing = spacing
         self._parameters, orbits, first = list(network.module.parameters()), [], 0
         for name, parameter in network.module.named_parameters():
             places = first + np.arange(parameter.numel()).reshape(parameter.shape)
             orbits.append(
-                np.min([_transformed(name, places, each) for each in network.game.symmetries], axis=0).ravel()
+                np.min([_transformed(name, places, each, spacing) for each in network.game.symmetries], axis=0).ravel()
             )
             first += parameter.numel()
         # For each number in the parameters: the place of its orbit's first member, and the orbit's size.
@@ -76,8 +78,8 @@ class WeightTies:
 
 def ties_of(network: Network) -> WeightTies | None:
     """None unless the network's weights are tied."""
-    ties = WeightTies(network) if network.is_built_in else None
-    return ties if ties and ties.hold() else None
+    candidates = (WeightTies(network, spacing) for spacing in _SPACINGS if network.is_built_in)
+    return next((ties for ties in candidates if ties.hold()), None)
 
 
 def _flatten(tensors: Sequence[Tensor]) -> Tensor:

@@ -24,6 +24,7 @@ from go_rl.training.parallel.threads import ThreadTuner
 from go_rl.training.report.measures import Measures, means_of, measure
 
 _WARMUP_STEPS = 20
+_REFRESH_STEPS = 32  # between updates of Muon's whitening
 _FINAL_RATE = 0.02  # of the full learning rates
 _WEIGHT_DECAY = 0.03  # decoupled, and of the convolutions only
 _FIXED_STATISTICS_FROM = 0.9  # of a run on several board sizes
@@ -96,6 +97,8 @@ class Learner:
             else:
                 measures = self._descend(Targets(*(torch.from_numpy(each).to(self.device) for each in samples)), rate)
         self._recent.append(measures)
+        if self.steps % _REFRESH_STEPS == 1:
+            self._muon.refresh()
 
         # Move `averaged` towards the new weights. Early ones are soon outdated, so the average starts short.
         torch._foreach_lerp_(self._averaged_tensors, self._tensors, 1 / min(self.config.average_steps, 1 + age / 10))
@@ -142,7 +145,7 @@ class Learner:
             grown = self.averaged.adapted(self.network.game, network)
             grown.mixed_sizes = self.network.mixed_sizes
             if self._ties:
-                WeightTies(grown).tie()
+                WeightTies(grown, self._ties.spacing).tie()
             self._take_on(grown)
 
     def _take_on(self, network: Network) -> None:

@@ -8,7 +8,7 @@ from go_rl import load_game
 from go_rl.games.symmetry import transform, transform_planes
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
-from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
 from go_rl.training.data.dataset import Dataset
@@ -33,19 +33,29 @@ def train(learner, steps):
         learner.step(dataset.samples(np.arange(16)), progress=0)
 
 
-@pytest.mark.parametrize("channels", [8, 22])
-def test_a_tied_network_stays_equivariant_while_it_learns_and_grows(channels):
+@pytest.mark.parametrize(("channels", "spacing"), [(8, 16), (22, 16), (22, 8)])
+def test_a_tied_network_stays_equivariant_while_it_learns_and_grows(channels, spacing):
     torch.manual_seed(0)
     network = Network(GAME, NetworkConfig(2, channels))
     assert asymmetry(network) > 0.1
-    WeightTies(network).tie()
+    WeightTies(network, spacing).tie()
     learner = Learner(network, LearnerConfig(), "cpu")
     train(learner, 10)
     losses = learner.recent_measures()
     learner.change(learner.config, NetworkConfig(3, 32))
-    train(learner, 20)
+    train(learner, 40)  # past a refresh of Muon's whitening
     assert learner.recent_measures()["loss/policy"] < losses["loss/policy"]
     assert asymmetry(learner.network) < 0.01
+    assert ties_of(learner.network).spacing == spacing
+
+
+def test_init_keeps_the_ties_of_an_older_network(go_rl, games_file, tmp_path):
+    older = Network(GAME, NetworkConfig(1, 16))
+    WeightTies(older, 8).tie()
+    save_checkpoint(older, tmp_path / "older.pt")
+    options = ["--init", tmp_path / "older.pt", "--set", "network.channels=32", "--set", "steps=2"]
+    assert go_rl("train-supervised", "--run", tmp_path / "run", "--data", games_file, *options)[0] == 0
+    assert ties_of(load_checkpoint(tmp_path / "run/latest.pt")).spacing == 8
 
 
 def test_ties_last_through_init_and_resuming_but_trained_weights_are_never_tied(go_rl, games_file, tmp_path):

@@ -124,8 +124,11 @@ def _start(request: Request) -> tuple[Plan, Network]:
             network.experience = network.experience._replace(samples=network.experience.samples // 100)
     else:
         network = Network(game, config.network)
-    if config.learner.tie_weights and network.is_built_in and (initial is None or ties_of(initial)):
-        WeightTies(network).tie()
+    if config.learner.tie_weights and network.is_built_in:
+        if initial is None:
+            WeightTies(network).tie()
+        elif ties := ties_of(initial):
+            WeightTies(network, ties.spacing).tie()
     return plan, network
 
 
