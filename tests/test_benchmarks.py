@@ -88,7 +88,7 @@ def test_strength_trains_plays_draws_and_resumes(go_rl, tmp_path, monkeypatch):
     command = ["bench", "strength", "--run", tmp_path, "--minutes", 0.5, "--seeds", 2, "--games", 2, "--actors", 0]
     command += [word for each in tiny for word in ("--set", each)]
     code, output, _ = go_rl(*command)
-    counts = re.search(r"0.5 minutes. Chance, against our 1 visits: (\d) won, (\d) drawn, (\d) lost", output)
+    counts = re.search(r"0.5-minute runs. Chance, against our 1 visits: (\d) won, (\d) drawn, (\d) lost", output)
     assert (code, sum(map(int, counts.groups()))) == (0, 4)
     assert (tmp_path / "strength.png").read_bytes().startswith(b"\x89PNG")
     _, again, errors = go_rl(*command)

@@ -155,6 +155,6 @@ def _strength(options: Namespace) -> None:
     print(f"strength: 9x9 Go on {machine}", flush=True)
     for point in measure(request, options.minutes, options.seeds, games, opponents):
         points.append(point)
-        print(f"  {point.minutes:g} minutes. {point.opponent}: {point.tally}", flush=True)
+        print(f"  {point.minutes:g}-minute runs. {point.opponent}: {point.tally}", flush=True)
     plot_strength(points, machine).save(request.folder / "strength.png")
     print(f"The plot is {request.folder / 'strength.png'}.")
