@@ -36,7 +36,7 @@ class Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         inner = self.first(features).relu_()
-        # Pooling comes first. Otherwise `inner`'s gradient would take pooling's layout, which costs a tenth of a step.
+        # Pooling comes first. Otherwise `inner`'s gradient would take pooling's layout, which costs 7% of a step.
         pooled = self.broadcast(nn.functional.adaptive_avg_pool2d(inner, 1)) if self.broadcast else None
         outer = self.second(inner).add_(features)  # In place, since memory's speed limits a small network.
         if pooled is not None:
