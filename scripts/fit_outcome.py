@@ -18,6 +18,7 @@ import go_rl
 from go_rl.nets.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
 from go_rl.nets.network import Network, as_float_planes
 from go_rl.nets.resnet import ResNet
+from go_rl.nets.symmetric_weights import ties_of
 from go_rl.training.data.dataset import Dataset
 
 STEPS, BATCH, RATE = 3000, 512, 1e-3
@@ -43,8 +44,11 @@ def head_inputs(network: Network, run: Path, positions: int) -> list[Tensor]:
 def fit(network: Network, means: Tensor, counts: Tensor, komis: Tensor, values: Tensor, leads: Tensor) -> None:
     module, size = network.module, network.game.size
     assert isinstance(module, ResNet)
-    before = module.board_head(means).detach()
+    before, ties = module.board_head(means).detach(), ties_of(network)
+    assert ties, "the shipped networks owe their speed to tied weights"
     win_rates_before = module.outcome(counts, before[:, 2:], 0.0, size)[1].sigmoid()
+    for parameter in module.parameters():  # The ties span them all, though only the head's learn.
+        parameter.grad = torch.zeros_like(parameter)
     optimiser = torch.optim.Adam(module.board_head.parameters(), RATE)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, STEPS)
     for rows in torch.randint(len(means), (STEPS, BATCH)):
@@ -55,8 +59,9 @@ def fit(network: Network, means: Tensor, counts: Tensor, komis: Tensor, values: 
         loss += LEAD_WEIGHT * smooth_l1_loss(lead / size, leads[rows] / size, beta=0.25)
         loss += HOLD_WEIGHT * cross_entropy(usual_logits, win_rates_before[rows])
         loss += mse_loss(terms[:, :2], before[rows, :2])  # The same head gives the logits of passing.
-        optimiser.zero_grad()
+        optimiser.zero_grad(set_to_none=False)
         loss.backward()
+        ties.share_gradients()
         optimiser.step()
         schedule.step()
 

@@ -35,9 +35,11 @@ def test_the_parts_run_and_name_the_peers_that_are_missing(go_rl, monkeypatch):
         monkeypatch.setattr(module, "installed", lambda *names: False)
     monkeypatch.setattr(search, "GAMES", 2)
     monkeypatch.setattr(learning, "SIZES", [NetworkConfig(1, 8)])
+    monkeypatch.setattr(learning, "SHIPPED_SIZE", NetworkConfig(1, 4))
     code, output, _ = go_rl("bench", "rules", "search", "inference", "training")
     assert (code, output.count("9x9 Go on one core"), output.count("not installed")) == (0, 4, 6)
-    assert "1x8, ONNX Runtime in int8" in output
+    assert "1x8 on 9x9, ONNX Runtime in int8" in output
+    assert "1x4 on 19x19, numba (int16)" in output
 
 
 def test_positions_are_drawn_by_kind_and_before_any_pass():

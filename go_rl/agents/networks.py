@@ -16,6 +16,8 @@ from go_rl.common.plugins import is_user_code
 from go_rl.games import Game, Go, State, stored_game
 from go_rl.games.base import Encoder
 from go_rl.games.symmetry import inverse, transform, transform_planes
+from go_rl.nets.backends.tied.evaluator import TiedEvaluator
+from go_rl.nets.backends.tied.kernels import Weights
 from go_rl.nets.encoders import load_encoder
 from go_rl.search.evaluator import Evaluator
 
@@ -27,7 +29,7 @@ _log = logging.getLogger(__name__)
 SHIPPED = PACKAGED / "checkpoints" / "go9.pt"
 SHIPPED_19 = SHIPPED.with_name("go19.pt")
 SHIPPED_SMALL = SHIPPED.with_name("go9-small.pt")  # for `heuristic=learned`, which evaluates very many positions
-SHIPPED_ENCODER = "planes-v2"  # what the shipped ONNX models expect
+SHIPPED_ENCODER = "planes-v2"  # what the converted copies expect
 _FIRST_LARGE_SIZE = 12  # On 11x11 the two networks were level, and on larger boards the 19x19 one won more games.
 _GPU_THREADS, _GPU_BATCH = 4, 8  # as many as `best` searches with, and the most leaves of each
 
@@ -74,10 +76,10 @@ def shipped_network(game: Game, small: bool = False) -> Path | None:
     return SHIPPED_19 if game.size >= _FIRST_LARGE_SIZE else SHIPPED_SMALL if small else SHIPPED
 
 
-def shipped_onnx(network: Path) -> Path:
-    """Its int8 copy for any board, which loads without torch. The hash in its name rules out a stale copy."""
+def converted_copy(network: Path) -> Path:
+    """Its int16 copy for any board, which loads without torch. The hash in its name rules out a stale copy."""
     digest = hashlib.sha256(read_file(network, "checkpoint")).hexdigest()
-    return network.with_name(f"{network.stem}-{digest[:8]}.onnx")
+    return network.with_name(f"{network.stem}-{digest[:8]}.npz")
 
 
 def game_of(checkpoint: str, asked: Game | None = None) -> Game:
@@ -115,13 +117,11 @@ def load_network(
 @lru_cache(maxsize=16)
 def _load(path: Path, version: object, game: Game, trust: bool, precision: str, device: str) -> LoadedNetwork:
     """Cached, since a match loads its agents for every game. `version` makes it read a changed file again."""
-    # torch takes seconds to import, so it is imported only where it is needed.
-    from go_rl.nets.backends.onnx_backend import OnnxEvaluator
-
-    runs_in_int8 = device == "cpu" and precision in ("auto", "int8")
-    if runs_in_int8 and path == shipped_network(game) and shipped_onnx(path).exists():
-        shipped = OnnxEvaluator(shipped_onnx(path).read_bytes(), int8=True)
+    if (device, precision, path) == ("cpu", "auto", shipped_network(game)) and converted_copy(path).exists():
+        with np.load(converted_copy(path)) as arrays:
+            shipped = TiedEvaluator(Weights(**arrays), game)
         return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
+    # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.checkpoint import load_checkpoint
 
     return ready_to_play(load_checkpoint(path, game, trust), precision, device)

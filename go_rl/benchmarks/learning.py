@@ -9,11 +9,12 @@ import torch
 
 from go_rl.benchmarks.timing import Row, rates
 from go_rl.games import Go
-from go_rl.nets.backends.onnx_backend import OnnxEvaluator
-from go_rl.nets.backends.onnx_export import quantise, trace
+from go_rl.nets.backends import cpu_batch
+from go_rl.nets.backends.evaluators import make_evaluator
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network, NetworkConfig
+from go_rl.nets.symmetric_weights import WeightTies
 from go_rl.records.record import Record
 from go_rl.records.sources import read_games
 from go_rl.training.data.batches import load_batches
@@ -22,24 +23,24 @@ from go_rl.training.data.records import PACKAGED_GAMES
 from go_rl.training.learner import Learner, LearnerConfig
 
 SIZES = (NetworkConfig(3, 32), NetworkConfig(4, 48), NetworkConfig(6, 64))
+SHIPPED_SIZE = NetworkConfig(10, 96)
 _ENCODER = Go().default_encoder
 
 
 def inference_rates() -> Iterator[Row]:
     torch.set_num_threads(1)
-    planes = sample_planes(Go(), _ENCODER)
-    for size in SIZES:
-        network = Network(Go(), size)
-        model = trace(network, planes[:2], ("evaluation", "ownership"))
-        evaluators = (
-            TorchEvaluator(network),
-            OnnxEvaluator(model, int8=False),
-            OnnxEvaluator(quantise(model, planes, trunk_only=True), int8=True),
-        )
-        plain, exact, int8 = rates(len(planes), *(partial(each, planes) for each in evaluators), rounds=5)
-        yield Row(f"{size}, torch, evaluations a second", plain)
-        yield Row(f"{size}, ONNX Runtime", exact, "torch", plain)
-        yield Row(f"{size}, ONNX Runtime in int8", int8, "torch", plain)
+    for game, size in [*itertools.product([Go()], [*SIZES, SHIPPED_SIZE]), (Go(19), SHIPPED_SIZE)]:
+        network, planes = Network(game, size), sample_planes(game, _ENCODER)
+        WeightTies(network, 8 if size == SHIPPED_SIZE else 16).tie()
+        evaluators = [make_evaluator(network, precision=each, planes=planes) for each in ("float32", "int8", "auto")]
+        planes = planes[: cpu_batch(game.size)]
+        calls = (partial(each, planes) for each in (TorchEvaluator(network), *evaluators))
+        plain, exact, int8, int16 = rates(len(planes), *calls, rounds=5)
+        name = f"{size} on {game.size}x{game.size}"
+        yield Row(f"{name}, torch, evaluations a second", plain)
+        yield Row(f"{name}, ONNX Runtime", exact, "torch", plain)
+        yield Row(f"{name}, ONNX Runtime in int8", int8, "torch", plain)
+        yield Row(f"{name}, {evaluators[-1].backend}", int16, "int8", int8)
 
 
 def training_rates() -> Iterator[Row]:

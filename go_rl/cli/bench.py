@@ -78,7 +78,7 @@ def _speeds(parts: list[str], options: Namespace) -> None:
         "training": learning.training_rates,
     }
     for part in filter(parts.__contains__, on_one_core):
-        print(f"\n{part}: 9x9 Go on one core", flush=True)
+        print(f"\n{part}: 9x9 Go on one core, unless said", flush=True)
         for row in on_one_core[part]():
             _compared(row)
     if "selfplay" in parts:

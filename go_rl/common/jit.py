@@ -87,12 +87,12 @@ def _open_cache(function: Callable[..., Any]) -> _Cache:
         return _Cache(function)
 
 
-def kernel(function: Function, inline: bool = False) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function. A kernel cannot allocate, so callers pass in its output arrays and scratch space."""
     # numba does not notice a change to a callee in another file. Its cache is keyed on this name, so add a digest.
     function.__qualname__ += "_" + source_digest(function.__module__)[:8]
     # Without numba's runtime, passing an array to a helper costs no reference counting.
-    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, forceinline=inline)(function)
+    compiled = numba.njit(nogil=True, error_model="numpy", _nrt=False, **options)(function)
     if compiled is not function:
         compiled._cache = _open_cache(function)  # numba has no option for another kind of cache.
     return cast(Function, compiled)
@@ -100,4 +100,9 @@ def kernel(function: Function, inline: bool = False) -> Function:
 
 def inlined(function: Function) -> Function:
     """A kernel that is inlined into its callers. A real call is slow: it passes ten or so values for each array."""
-    return kernel(function, inline=True)
+    return kernel(function, forceinline=True)
+
+
+def reassociated(function: Function) -> Function:
+    """A kernel that may add floats in any order, so that its sums run in vector registers."""
+    return kernel(function, fastmath={"reassoc", "contract", "nsz"})

@@ -19,6 +19,11 @@ _SIDES = [1, 3, 5, 7]  # the points beside the centre of a 3x3 board
 _SPACINGS = (16, 8)  # channels from one set to the next. New networks get the first, and the shipped ones have 8.
 
 
+def first_of_sets(channels: int, spacing: int) -> range:
+    """The first of the four channels in each set of directions."""
+    return range(0, channels - 7, spacing)
+
+
 def _channel_order(channels: int, symmetry: int, spacing: int) -> np.ndarray:
     """int [channels]: the permutation of the channels that goes with a symmetry of the board.
 
@@ -26,7 +31,7 @@ def _channel_order(channels: int, symmetry: int, spacing: int) -> np.ndarray:
     of its own, which is why few sets learn faster than many. A wider network begins with the sets of a narrower one.
     """
     order, directions = np.arange(channels), np.searchsorted(_SIDES, transform(np.arange(9), 3, symmetry)[_SIDES])
-    for first in range(0, channels - 7, spacing):
+    for first in first_of_sets(channels, spacing):
         order[first : first + 4] = first + directions
     return order
 
@@ -70,10 +75,13 @@ class WeightTies:
         return bool((weights - weights[self._orbits]).norm() < 0.02 * weights.norm())
 
     def share_gradients(self) -> None:
-        gradients = [each.grad for each in self._parameters if each.grad is not None]
-        flat = _flatten(gradients)
+        self.average([each.grad for each in self._parameters if each.grad is not None])
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """Give each number its orbit's mean, in tensors shaped like the parameters."""
+        flat = _flatten(tensors)
         sums = torch.zeros_like(flat).index_add_(0, self._orbits, flat)
-        _unflatten(sums.index_select(0, self._orbits) / self._sizes, gradients)
+        _unflatten(sums.index_select(0, self._orbits) / self._sizes, tensors)
 
 
 def ties_of(network: Network) -> WeightTies | None:

@@ -3,18 +3,17 @@
 import numpy as np
 import onnx
 import pytest
-import torch
 from run_helpers import TINY
 
 from go_rl import load_game
-from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL, shipped_network, shipped_onnx
+from go_rl.agents.networks import SHIPPED, SHIPPED_SMALL
 from go_rl.nets.backends.evaluators import disagreement, make_evaluator
 from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 from go_rl.nets.backends.onnx_export import quantise, trace
 from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
-from go_rl.nets.network import Network, NetworkConfig, as_float_planes
+from go_rl.nets.network import Network, NetworkConfig
 from go_rl.records.sources import read_games
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.records import PACKAGED_GAMES
@@ -31,25 +30,13 @@ def test_outputs_are_the_same_alone_in_a_batch_and_after_saving(checkpoint, tmp_
         assert alone == pytest.approx(together, abs=1e-5)
 
 
-def test_int8_and_the_shipped_copy_are_close_to_torch_on_real_positions():
+def test_int8_is_close_to_torch_on_real_positions():
     network = load_checkpoint(SHIPPED)
     entries = read_games([PACKAGED_GAMES])
     dataset = Dataset(network.game, network.game.default_encoder, [next(entries).record for _ in range(10)])
-    planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, make_evaluator(network)
+    planes, quantised = dataset.samples(np.arange(0, len(dataset), 3)).planes, make_evaluator(network, precision="int8")
     assert 0.001 < disagreement(quantised(planes), TorchEvaluator(network)(planes)) < 0.08
-    shipped = OnnxEvaluator(shipped_onnx(SHIPPED).read_bytes(), int8=True)  # from scripts/export_shipped.py
-    assert disagreement(shipped(planes), TorchEvaluator(network)(planes)) < 0.06
-    exact = network.module(as_float_planes(torch.from_numpy(planes)))["ownership"].detach().numpy()
-    assert np.abs(shipped.ownership(planes) - exact).mean() < 0.03
     assert quantised(planes[:1]).pack() == pytest.approx(quantised(planes).pack()[:1], abs=1e-4)
-
-
-@pytest.mark.parametrize("size", [5, 13, 19])
-def test_a_shipped_copy_is_close_to_torch_on_other_boards(size):
-    game = load_game(f"go:size={size}")
-    network, path = load_checkpoint(shipped_network(game), game), shipped_onnx(shipped_network(game))
-    planes = sample_planes(game, network.encoder)[2::8]
-    assert disagreement(OnnxEvaluator(path.read_bytes(), int8=True)(planes), TorchEvaluator(network)(planes)) < 0.08
 
 
 def test_int8_is_tested_on_positions_that_did_not_calibrate_it():
@@ -60,12 +47,12 @@ def test_int8_is_tested_on_positions_that_did_not_calibrate_it():
     assert "float32" in make_evaluator(network, planes=planes).backend
 
 
-@pytest.mark.parametrize(("vnni", "portable", "largest"), [(True, False, 127), (True, True, 64), (False, False, 64)])
-def test_weights_have_eight_bits_only_where_they_cannot_saturate(checkpoint, monkeypatch, vnni, portable, largest):
+@pytest.mark.parametrize(("vnni", "largest"), [(True, 127), (False, 64)])
+def test_weights_have_eight_bits_only_where_they_cannot_saturate(checkpoint, monkeypatch, vnni, largest):
     monkeypatch.setattr("go_rl.nets.backends.onnx_export.has_vnni", lambda: vnni)
     network = load_checkpoint(checkpoint)
     planes = sample_planes(network.game, network.encoder)
-    model = onnx.load_from_string(quantise(trace(network, planes[:2], ["evaluation"]), planes, True, portable))
+    model = onnx.load_from_string(quantise(trace(network, planes[:2], ["evaluation"]), planes, True))
     weights = [onnx.numpy_helper.to_array(each) for each in model.graph.initializer]
     assert max(np.abs(each).max() for each in weights if each.dtype == np.int8) == largest
 
@@ -99,14 +86,15 @@ def test_a_value_only_network_has_a_uniform_prior():
     assert evaluation.values.any()
 
 
-@pytest.mark.parametrize("portable", [True, False])
-def test_rounding_keeps_the_sum_of_every_kernel(portable):
+@pytest.mark.parametrize("vnni", [True, False])
+def test_rounding_keeps_the_sum_of_every_kernel(monkeypatch, vnni):
+    monkeypatch.setattr("go_rl.nets.backends.onnx_export.has_vnni", lambda: vnni)
     network = load_checkpoint(SHIPPED_SMALL)
     planes = sample_planes(network.game, network.encoder)
     exact = trace(network, planes[:2], ["evaluation"])
     stored = {
         each.name: onnx.numpy_helper.to_array(each)
-        for model in (exact, quantise(exact, planes, True, portable))
+        for model in (exact, quantise(exact, planes, True))
         for each in onnx.load_from_string(model).graph.initializer
     }
     names = [name for name, array in stored.items() if array.shape[2:] == (3, 3) and array.dtype == np.float32]

@@ -113,7 +113,7 @@ def test_a_gpu_recipe_plays_learns_and_grows_in_one_process(go_rl, tmp_path, mon
         return play(actor, *arguments)
 
     monkeypatch.setattr(Actor, "play", noted)
-    monkeypatch.setattr(evaluators, "_on_cpu", lambda network, *_: TorchEvaluator(network))
+    monkeypatch.setattr(evaluators, "_through_onnx", lambda network, *_: TorchEvaluator(network))
     monkeypatch.setattr(pool, "Worker", None)  # Starting a process would fail.
     recipe = read_recipe("gpu")
     small = {"network.blocks": 1, "network.channels": 8, "learner.batch_size": 16, "selfplay.games": 4, "steps": 12}

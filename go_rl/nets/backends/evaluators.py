@@ -11,6 +11,8 @@ from go_rl.nets.backends.cuda_backend import CudaEvaluator
 from go_rl.nets.backends.onnx_backend import OnnxEvaluator
 from go_rl.nets.backends.onnx_export import quantise, trace
 from go_rl.nets.backends.sample_planes import sample_planes
+from go_rl.nets.backends.tied.convert import convert
+from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.network import Network
 from go_rl.search.evaluator import Evaluation
@@ -20,10 +22,10 @@ _log = logging.getLogger(__name__)
 CPU = torch.device("cpu")
 # The largest `disagreement` with torch at which a model is used. Our own network's strength was measured with its
 # int8 errors; a user's gets a tighter bound, so that they hardly affect a comparison.
-_INT8_TOLERANCE, _USERS_INT8_TOLERANCE, _FLOAT_TOLERANCE = 0.1, 0.03, 0.001
+_INT8_TOLERANCE, _USERS_INT8_TOLERANCE, _INT16_TOLERANCE, _FLOAT_TOLERANCE = 0.1, 0.03, 0.005, 0.001
 _EXPORTING = threading.Lock()  # The exporter has global state.
 
-Backend = OnnxEvaluator | TorchEvaluator | CudaEvaluator
+Backend = TiedEvaluator | OnnxEvaluator | TorchEvaluator | CudaEvaluator
 
 
 def make_evaluator(
@@ -38,8 +40,8 @@ def make_evaluator(
 ) -> Backend:
     """An evaluator of the network's present weights, which threads may share. No timing enters the choice.
 
-    `auto` is int8 on a CPU and float16 on a CUDA GPU, wherever that is accurate, and otherwise float32. Any other
-    precision is used as asked, or else raises InputError.
+    `auto` is int16 on a CPU if the weights are tied, or else int8, and float16 on a CUDA GPU, wherever that is
+    accurate. Otherwise it is float32. Any other precision is used as asked, or else raises InputError.
 
     On a CPU, [N, P, S, S] `planes` calibrate and test int8; by default they come from games that the network plays.
     On a GPU, each of `threads` gets a graph for `batch_size` positions, and those of `replacing` are used again.
@@ -54,8 +56,12 @@ def make_evaluator(
     network.module.eval()
     if device.type != "cpu":
         return TorchEvaluator(network)
+    # Where play can be perfect, rounding could spoil it.
+    precision = "float32" if precision == "auto" and network.game.is_small else precision
+    if precision == "auto" and (tied := _in_int16(network, planes)):
+        return tied
     with _EXPORTING:
-        return _on_cpu(network, precision, planes)
+        return _through_onnx(network, precision, planes)
 
 
 def check_precision(network: Network, device: torch.device, precision: str) -> None:
@@ -65,11 +71,23 @@ def check_precision(network: Network, device: torch.device, precision: str) -> N
         raise InputError("precision float16 is for our own architecture on a CUDA GPU")
 
 
-def _on_cpu(network: Network, precision: str, planes: np.ndarray | None) -> OnnxEvaluator | TorchEvaluator:
+def _in_int16(network: Network, planes: np.ndarray | None) -> TiedEvaluator | None:
+    """None unless it agrees with torch, since a user may have changed the module's layers or hooked into them."""
+    try:
+        weights = convert(network)
+    except (AttributeError, TypeError, ValueError, IndexError):
+        _log.debug(f"{network.config} no longer has the layers of its architecture", exc_info=True)
+        return None
+    if weights is None:
+        return None
+    evaluator = TiedEvaluator(weights, network.game)
+    test = (sample_planes(network.game, network.encoder) if planes is None else planes)[::8]
+    return evaluator if disagreement(evaluator(test), TorchEvaluator(network)(test)) < _INT16_TOLERANCE else None
+
+
+def _through_onnx(network: Network, precision: str, planes: np.ndarray | None) -> OnnxEvaluator | TorchEvaluator:
     """The first of int8 ONNX, float32 ONNX and torch that the precision allows, and that agrees with torch."""
-    reference = TorchEvaluator(network)
-    # Where play can be perfect, rounding could spoil it.
-    tries_int8 = precision == "int8" or (precision == "auto" and not network.game.is_small)
+    reference, tries_int8 = TorchEvaluator(network), precision != "float32"
     if planes is None:
         planes = sample_planes(network.game, network.encoder, reference if tries_int8 else None)
     calibration, test = np.split(planes, [3 * len(planes) // 4])

@@ -21,12 +21,9 @@ from go_rl.nets.backends.sample_planes import sample_planes
 from go_rl.nets.network import InferenceView, Network, as_float_planes
 
 
-def trace(network: Network, planes: np.ndarray, outputs: Sequence[str], any_size: bool = False) -> bytes:
-    """A float32 model that takes any number of planes like these, and gives the `InferenceView` outputs named.
-
-    With `any_size`, which is for our own architecture with all its heads, they may be of any board.
-    """
-    axes, buffer = {0: "batch", 2: "size", 3: "size"} if any_size else {0: "batch"}, io.BytesIO()
+def trace(network: Network, planes: np.ndarray, outputs: Sequence[str]) -> bytes:
+    """A float32 model that takes any number of planes like these, and gives the `InferenceView` outputs named."""
+    buffer = io.BytesIO()
     # Without gradients, torch's transformer layers take a fused path that cannot be exported.
     with _without_advice(), torch.enable_grad():
         torch.onnx.export(
@@ -35,7 +32,7 @@ def trace(network: Network, planes: np.ndarray, outputs: Sequence[str], any_size
             buffer,  # type: ignore[arg-type]
             input_names=["planes"],
             output_names=list(outputs),
-            dynamic_axes={"planes": axes} | {name: {0: "batch"} for name in outputs},
+            dynamic_axes={name: {0: "batch"} for name in ("planes", *outputs)},
             dynamo=False,  # The newer exporter takes seconds, and self-play has new weights as often.
             verbose=False,
         )
@@ -85,11 +82,8 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self._batches, None)
 
 
-def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool = False) -> bytes:
-    """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions.
-
-    A `portable` model has 7-bit weights, as processors without VNNI need.
-    """
+def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool) -> bytes:
+    """The model in int8, calibrated on these planes: either its module's `trunk`, or else all its convolutions."""
     model = onnx.load_from_string(exact)
     _unshare_weights(model.graph)
     if trunk_only:
@@ -107,7 +101,7 @@ def quantise(exact: bytes, planes: np.ndarray, trunk_only: bool, portable: bool 
             path,
             _Calibration(planes),
             per_channel=True,
-            reduce_range=portable or not has_vnni(),
+            reduce_range=not has_vnni(),
             activation_type=quantization.QuantType.QUInt8,
             nodes_to_quantize=nodes,
         )
