@@ -19,14 +19,14 @@ from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.nets.backends.tied.products import OUTPUTS, POINTS, multiply
 from go_rl.nets.backends.torch_backend import TorchEvaluator
 from go_rl.nets.checkpoint import load_checkpoint
-from go_rl.nets.network import Network, NetworkConfig, as_float_planes
+from go_rl.nets.network import ARCHITECTURES, Network, NetworkConfig, as_float_planes
 from go_rl.nets.symmetric_weights import WeightTies
 
 
-def tied_network(game, blocks=2, channels=16, spacing=16):
+def tied_network(game, blocks=2, channels=16, spacing=16, **config):
     """With the running statistics of a few positions, so that every layer matters."""
     torch.manual_seed(0)
-    network = Network(load_game(game), NetworkConfig(blocks, channels))
+    network = Network(load_game(game), NetworkConfig(blocks, channels, **config))
     WeightTies(network, spacing).tie()
     planes = sample_planes(network.game, network.encoder)[::4]
     with torch.no_grad():
@@ -81,6 +81,13 @@ def test_so_it_is_without_x86s_instruction():
 )
 def test_any_width_and_board_gives_torchs_outputs(game, channels, spacing):
     network, planes = tied_network(game, 3, channels, spacing)
+    assert_close_to_torch(TiedEvaluator(convert(network), network.game), network, planes)
+
+
+@pytest.mark.parametrize("game", ["go:size=5", "go:size=13,komi=150"])
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_architecture_gives_torchs_outputs(architecture, game):
+    network, planes = tied_network(game, spacing=8, architecture=architecture)
     assert_close_to_torch(TiedEvaluator(convert(network), network.game), network, planes)
 
 

@@ -10,17 +10,17 @@ from go_rl.games.base import KOMI_UNIT
 from go_rl.nets.backends.tied.kernels import PEAK, Weights, hadamard, neighbour_sums
 from go_rl.nets.backends.tied.products import OUTPUTS
 from go_rl.nets.network import Network
-from go_rl.nets.resnet import ResNet
+from go_rl.nets.resnet import ResNet, SecondResNet
 from go_rl.nets.symmetric_weights import first_of_sets, ties_of
 
 _NONE = -1  # a channel that only pads
 
 
 def convert(network: Network) -> Weights | None:
-    """None unless it is a tied `resnet-v3` with a policy and our own planes, for a game with all eight symmetries."""
+    """None unless it is tied, with a policy and with our own parts, for a game with all eight symmetries."""
     network = network.copy()
     module, planes, config = network.module, network.encoder.planes, network.config
-    if type(module) is not ResNet or config.user_code or not config.policy:
+    if not isinstance(module, ResNet) or config.user_code or not config.policy:
         return None
     if len(network.game.symmetries) < 8 or (ties := ties_of(network)) is None:
         return None
@@ -52,9 +52,11 @@ def convert(network: Network) -> Weights | None:
             bias += _array(broadcast.bias)
         gains.append(_take(gain, order) * units)
         biases.append(_take(bias, order))
+    lead_scale = module.lead_scale if isinstance(module, SecondResNet) else 0
     return Weights(
         sets=np.array([0] + [sets] * len(layers)),
-        usual_komi=np.array([Go.komi / KOMI_UNIT if module.has_komi else 0], np.float32),
+        usual_komi=np.array([Go.komi / KOMI_UNIT if module.has_komi and not lead_scale else 0], np.float32),
+        lead_scale=np.array([lead_scale], np.float32),
         filters=np.ascontiguousarray(np.concatenate(filters)),
         rows=np.concatenate(rows).astype(np.int32),
         starts=np.cumsum(counts).reshape(len(layers), -1),

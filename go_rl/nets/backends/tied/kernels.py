@@ -1,4 +1,4 @@
-"""The forward pass of `resnet-v3`, one position at a time. `nets/resnet.py` is the original, and is far plainer.
+"""The forward pass of our architecture, one position at a time. `nets/resnet.py` is the original, and is far plainer.
 
 A board is N points in a line: rows of S, each with one zero after it, and then zeros up to a multiple of POINTS. The C
 channels are those without a direction, and then four groups: the first members of the sets, the second, and so on.
@@ -23,7 +23,8 @@ class Weights(NamedTuple):
     """Of a network with L convolutions. All are float32 unless said."""
 
     sets: np.ndarray  # int [L + 1]: the sets of directions in each layer's input, and in the last one's output
-    usual_komi: np.ndarray  # [1]: what the trunk sees in the last plane, or 0 in a game without komi
+    usual_komi: np.ndarray  # [1]: what the trunk sees in the last plane, or 0 if it sees the plane as it is
+    lead_scale: np.ndarray  # [1]: that of a `SecondResNet`, or else 0
     filters: np.ndarray  # int16 [K, OUTPUTS, 2]: the weights that are not zero
     rows: np.ndarray  # int32 [K]: the feature that each reads
     starts: np.ndarray  # int [L, C / OUTPUTS + 1]: where those for each OUTPUTS channels begin
@@ -33,7 +34,7 @@ class Weights(NamedTuple):
     broadcasts: np.ndarray  # [L, C, C]: where a layer pools, from its input's means to more bias
     point_head: np.ndarray  # [2, C + 1]: for the move and ownership. In each head, the last column is the bias.
     hidden: np.ndarray  # [H, C + 1]: the first layer of the board's head
-    board_head: np.ndarray  # [6, H + 1]
+    board_head: np.ndarray  # [2 + outcome terms, H + 1]
 
 
 class Scratch(NamedTuple):
@@ -168,6 +169,16 @@ def _softplus(value: float) -> float:
 
 
 @reassociated
+def _outcome(count: float, terms: np.ndarray, extra_komi: float, size: int, lead_scale: float) -> tuple[float, float]:
+    count_weight, counted = _softplus(terms[1] + 1), count / size + terms[0]
+    if lead_scale:
+        return lead_scale * size * counted, count_weight * counted + terms[2]
+    spread = size / (count_weight + _softplus(terms[3] + 1))
+    median = spread * (count_weight * counted + terms[2]) + extra_komi
+    return median, median / spread
+
+
+@reassociated
 def _run_heads(
     weights: Weights, extra_komi: float, size: int, scratch: Scratch, evaluation: np.ndarray, ownership: np.ndarray
 ) -> None:
@@ -189,10 +200,8 @@ def _run_heads(
         evaluation[action] = points[0, action + action // size]
         ownership[action] = 1 - 2 / (1 + math.exp(min(points[1, action + action // size], single(50))))
         count += ownership[action]
-    count_weight, guess_weight = _softplus(terms[3] + 1), _softplus(terms[5] + 1)
-    spread = size / (count_weight + guess_weight)
-    lead = spread * (count_weight * (count / size + terms[2]) + terms[4]) + extra_komi
-    evaluation[-2], evaluation[-1] = math.tanh(lead / spread / 2), lead
+    evaluation[-1], log_odds = _outcome(count, terms[2:], extra_komi, size, weights.lead_scale[0])
+    evaluation[-2] = math.tanh(log_odds / 2)
 
 
 @reassociated
@@ -214,5 +223,6 @@ def evaluate(
             extra_komi = KOMI_UNIT * (komi[0] - usual)
             for point in range(len(komi)):
                 komi[point] = usual * scratch.on_board[point]
-        _run_trunk(weights, PEAK / (16 * PLANE_UNIT), size, scratch)
+        # The other planes lie within 1. At the usual peak, they are rounded without any error.
+        _run_trunk(weights, max(PEAK / (16 * PLANE_UNIT), abs(komi[0])), size, scratch)
         _run_heads(weights, extra_komi, size, scratch, evaluations[position], ownership[position])
