@@ -32,7 +32,7 @@ def diagram(text, to_play=0, komi=0.5, rules="tromp-taylor"):
 
 def uniform_evaluator(game):
     def evaluate(planes):
-        return Evaluation.unpack(np.zeros((len(planes), game.num_actions + 2), np.float32))
+        return Evaluation.unpack(np.zeros((len(planes), game.num_actions + 3), np.float32))
 
     return evaluate
 

@@ -28,7 +28,7 @@ CASES = {
     "match random random --games 1000000000000": "at most 10,000,000 games",
     "train-selfplay --run {run} --init {five} --game tictactoe": "made for 5x5 go, not for 3x3 tictactoe",
     "train-selfplay --run {run} --init {five} --set network.blocks=1": "cannot become 1",
-    "train-selfplay --run {run} --set network.architecture=resnet": "did you mean 'resnet-v3'",
+    "train-selfplay --run {run} --set network.architecture=resnet": "did you mean 'resnet-v4'",
     "train-selfplay --run {run} --set network.encoder=python:{tmp}/missing.py:encode": "no such file",
     "train-selfplay --run {run} --actors 0 --ray local": "cannot go with --ray",
     "export {five} {tmp}/junk.sgf": "must end in .onnx",

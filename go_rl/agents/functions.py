@@ -54,7 +54,7 @@ class _Function(HeldNetwork):
     def _read(self, planes: np.ndarray) -> Evaluation:
         flat = planes.reshape(len(planes), 3, -1)
         logits = np.column_stack([flat[:, _POINTS], flat[:, _PASS, 0]])[:, : self.game.num_actions]
-        return Evaluation(logits, flat[:, _VALUE, 0], np.zeros(len(planes), np.float32))
+        return Evaluation(logits, flat[:, _VALUE, 0], *np.zeros((2, len(planes)), np.float32))
 
 
 def _checked(answer: Any, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:

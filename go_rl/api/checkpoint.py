@@ -62,7 +62,7 @@ class Checkpoint(HeldNetwork):
         network, legal, most = self.loaded(batch.game, "float32"), batch.legal_mask(), cpu_batch(batch.game.size)
         assert network.all_heads
         parts = np.split(network.encoder.encode(batch, legal), range(most, len(batch), most))
-        logits, values, leads, ownership = map(np.concatenate, zip(*map(network.all_heads, parts), strict=True))
+        logits, values, leads, _, ownership = map(np.concatenate, zip(*map(network.all_heads, parts), strict=True))
         logits = np.where(legal, logits, -1e9)
         weights = np.exp(logits - logits.max(axis=1, keepdims=True))
         return Outputs(

@@ -46,7 +46,7 @@ def by_network(checkpoint: str, states: list[State], trust: bool) -> Judgement:
     """From the network as agents run it. An empty name stands for the shipped one."""
     network, batches = load_network(checkpoint, Go(states[0].game.size), trust), [each.as_batch() for each in states]
     planes = np.concatenate([network.encoder.encode(each, each.legal_mask()) for each in batches])
-    _, values, leads = in_batches(network.evaluator, 64)(planes)
+    _, values, leads, _ = in_batches(network.evaluator, 64)(planes)
     return Judgement((1 + values) / 2, leads if network.has_lead else np.full(len(states), np.nan))
 
 

@@ -10,10 +10,11 @@ from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 from go_rl.common.plugins import reporting_errors
 from go_rl.nets.encoders import first_positions
 from go_rl.nets.network import Network, as_float_planes
-from go_rl.nets.resnet import LEAD, LOGITS_OF, REPLY
+from go_rl.nets.resnet import DOUBT, LEAD, LOGITS_OF, REPLY
 
-BUILT_IN_LOSSES = ("value", "ownership", "margin", "policy", "reply")
+BUILT_IN_LOSSES = ("value", "ownership", "margin", "policy", "reply", "doubt")
 _ROUNDED = 0.25  # The loss on the lead is its absolute error in units of S, rounded off below this.
+_LEAST_ERROR = 0.03  # It is added to a value's error, whose log would otherwise have no floor.
 
 
 class Targets(NamedTuple):
@@ -55,6 +56,8 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
     if LEAD in outputs:  # An absolute error finds the median, however far the lost games are lost.
         errors = (outputs[LEAD] - targets.leads.nan_to_num()) / targets.ownership.shape[1] ** 0.5
         terms["margin"] = smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=_ROUNDED)
+    if DOUBT in outputs:
+        terms["doubt"] = (outputs[DOUBT] - log_errors(outputs["value"].detach(), targets.values.nan_to_num())).square()
     if "policy" in heads:
         logits = outputs["policy"].masked_fill(~targets.allowed(), -1e4)
         terms["policy"] = -(targets.policies * logits.log_softmax(dim=1)).sum(dim=1)
@@ -64,10 +67,16 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
     return {name: (term * known[name]).mean() for name, term in terms.items()}
 
 
+def log_errors(values: Tensor, targets: Tensor) -> Tensor:
+    """[B]: what the doubts should have been."""
+    return ((values - targets).abs() + _LEAST_ERROR).log()
+
+
 def known_targets(targets: Targets) -> dict[str, Tensor]:
     """bool [B] for each of `head_losses`: the positions that have its target."""
     return {
         "value": ~targets.values.isnan(),
+        "doubt": ~targets.values.isnan(),
         "ownership": ~targets.ownership[:, 0].isnan(),
         "margin": ~targets.leads.isnan(),
         "policy": targets.policies.any(dim=1),

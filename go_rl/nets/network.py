@@ -28,11 +28,11 @@ from go_rl.common.settings import setting
 from go_rl.games import Game
 from go_rl.games.base import PLANE_UNIT
 from go_rl.nets.encoders import NEWEST_ENCODER, first_positions, load_encoder
-from go_rl.nets.resnet import LEAD, FirstResNet, ResNet, SecondResNet, layout_for
+from go_rl.nets.resnet import DOUBT, LEAD, FirstResNet, ResNet, SecondResNet, ThirdResNet, layout_for
 
 # Checkpoints name these, so what an entry computes never changes. A better network gets a new entry.
-ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": SecondResNet, "resnet-v3": ResNet}
-NEWEST_ARCHITECTURE = "resnet-v3"
+ARCHITECTURES = {"resnet-v1": FirstResNet, "resnet-v2": SecondResNet, "resnet-v3": ThirdResNet, "resnet-v4": ResNet}
+NEWEST_ARCHITECTURE = "resnet-v4"
 HEADS = ("policy", "value", "ownership")
 
 
@@ -209,7 +209,7 @@ def as_float_planes(planes: Tensor, dtype: torch.dtype = torch.float32) -> Tenso
 class InferenceView(nn.Module):
     """A network as every back end and export runs it: from an encoder's planes to a tuple of the outputs named.
 
-    Besides the heads, there is "evaluation": a packed `Evaluation`, [B, A + 2]. A missing head gives zeros.
+    Besides the heads, there is "evaluation": a packed `Evaluation`, [B, A + 3]. A missing head gives zeros.
     """
 
     def __init__(self, network: Network, names: Sequence[str], dtype: torch.dtype = torch.float32) -> None:
@@ -221,7 +221,7 @@ class InferenceView(nn.Module):
         zeros = planes[:, 0, 0, :1].float() * 0  # [B, 1]
 
         def columns(key: str, width: int) -> Tensor:
-            present = key in self._network.heads or (key == LEAD and key in outputs)
+            present = key in self._network.heads or (key in (LEAD, DOUBT) and key in outputs)
             if not present:
                 return zeros.repeat(1, width)
             return (outputs[key] if outputs[key].ndim == 2 else outputs[key][:, None]).float()
@@ -232,5 +232,5 @@ class InferenceView(nn.Module):
             "value": value[:, 0],
             "ownership": columns("ownership", game.size**2),
         }
-        results["evaluation"] = torch.cat([policy, value, columns(LEAD, 1)], dim=1)
+        results["evaluation"] = torch.cat([policy, value, columns(LEAD, 1), columns(DOUBT, 1)], dim=1)
         return tuple(results[name] for name in self._names)

@@ -14,6 +14,7 @@ from go_rl.games.base import KOMI_UNIT, Encoder
 # Its outputs besides the three heads. The underscores keep them apart from the keys of users' modules.
 REPLY = "_reply"  # [B, A]: logits of the opponent's next move, an auxiliary target that search does not use
 LEAD = "_lead"  # [B] in points: the median of the final margin, komi included
+DOUBT = "_doubt"  # [B]: the log of the error to expect in the value, by which search weights its evaluations
 LOGITS_OF = {"value": "_value_logits", "ownership": "_ownership_logits"}  # the log odds behind those heads
 
 
@@ -45,9 +46,9 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    """`resnet-v3`."""
+    """`resnet-v4`."""
 
-    outcome_terms = 4
+    outcome_terms, has_doubts = 4, True
 
     def __init__(self, game: Game, encoder: Encoder, blocks: int, channels: int) -> None:
         super().__init__()
@@ -66,7 +67,10 @@ class ResNet(nn.Module):
             nn.ReLU(),
             nn.Linear(2 * channels, 2 + self.outcome_terms),  # First come a pass, and a pass in reply.
         )
+        self.doubt_head = nn.Linear(channels, 1) if self.has_doubts else None
         for name, parameter in self.named_parameters():
+            if name == "doubt_head.weight":  # Until it has learned, it should not sway the search.
+                nn.init.zeros_(parameter)
             if name.endswith("1.bias"):  # of a batch normalisation
                 nn.init.normal_(parameter, std=0.01)
             if name.endswith("second.1.weight"):  # Each block starts close to the identity.
@@ -84,20 +88,27 @@ class ResNet(nn.Module):
         features = features.permute(0, 2, 3, 1).reshape(-1, channels)  # [B * S * S, channels]
         # [3, B, S * S]: `point_head`, transposed so that each head's outputs are contiguous. It saves 5% of the time.
         points = torch.addmm(head.bias[:, None], head.weight, features.T).float().view(3, -1, size * size)
-        board = self.board_head(features.view(-1, size * size, channels).mean(dim=1)).float()
+        means = features.view(-1, size * size, channels).mean(dim=1)
+        board = self.board_head(means).float()
         logits = torch.cat([points[0], board[:, : self.passes]], dim=1)
         replies = torch.cat([points[1], board[:, 1 : 1 + self.passes]], dim=1)
         ownership = torch.tanh(points[2] / 2)
         leads, value_logits = self.outcome(ownership.sum(dim=1), board[:, 2:], extra_komi, size)
-        return {
+        values = torch.tanh(value_logits / 2)
+        outputs = {
             "policy": logits,
-            "value": torch.tanh(value_logits / 2),
+            "value": values,
             "ownership": ownership,
             REPLY: replies,
             LEAD: leads,
             LOGITS_OF["value"]: value_logits,
             LOGITS_OF["ownership"]: points[2],
         }
+        if (
+            self.doubt_head is not None
+        ):  # A value near -1 or 1 has less room to be wrong. The trunk learns nothing here.
+            outputs[DOUBT] = self.doubt_head(means.detach()).float()[:, 0] - values.detach() ** 2
+        return outputs
 
     def with_usual_komi(self, planes: Tensor) -> tuple[Tensor, Tensor | float]:
         """The planes with a komi of 7.5, and the [B] points that the real one gives the player to move beyond that.
@@ -134,6 +145,7 @@ class ResNet(nn.Module):
             *pairs,
             (smaller.point_head, self.point_head),
             (smaller.board_head, self.board_head),
+            *([(smaller.doubt_head, self.doubt_head)] if smaller.doubt_head and self.doubt_head else []),
         ]:
             for old, new in zip(old_layer.state_dict().values(), new_layer.state_dict().values(), strict=True):
                 if new.ndim:
@@ -148,7 +160,13 @@ class ResNet(nn.Module):
                 parameter.zero_()
 
 
-class SecondResNet(ResNet):
+class ThirdResNet(ResNet):
+    """`resnet-v3`, which trusts all its values alike."""
+
+    has_doubts = False
+
+
+class SecondResNet(ThirdResNet):
     """`resnet-v2`. Its trunk sees the komi, and its value has a term that its lead lacks, so the two can disagree."""
 
     outcome_terms, lead_scale = 3, 1.0

@@ -21,17 +21,21 @@ class SelectionConstants(NamedTuple):
     candidates: int  # for sequential halving; 0 selects by PUCT at the root too
     c_scale: float
     value_weighting: float
+    own_weight: float
+    plain_means: bool  # Do all of a node's visits count alike?
 
 
 @inlined
 def interior_action_selection(forest: Forest, node: int, constants: SelectionConstants) -> int:
     """PUCT, as in AlphaGo Zero (Silver et al., 2017): the move with the highest Q + c_puct * prior * sqrt(N) / (1 + n).
 
-    N counts the node's visits and n the move's. An unvisited move's Q is the first-play urgency: the node's mean minus
-    a constant. A leaf that awaits evaluation counts as a virtual loss (Chaslot et al., 2008).
+    N counts the node's visits, and n is the move's share of them by weight, so that a doubtful move is searched more.
+    An unvisited move's Q is the first-play urgency: the node's mean minus a constant. A leaf that awaits evaluation
+    counts as a virtual loss (Chaslot et al., 2008).
     """
     priors, children = forest.priors[node], forest.children[node]
     exploration = constants.c_puct * math.sqrt(forest.visits[node] + forest.in_flight[node])
+    visits_per_weight = forest.visits[node] / forest.weights[node]
     sure_loss_below = min(0, forest.estimates[node, UTILITY] - _SURE_LOSS_GAP)
     best, best_score = NONE, -math.inf
     unvisited, unvisited_prior = NONE, np.float32(EXCLUDED)  # the unvisited move with the highest prior
@@ -41,8 +45,9 @@ def interior_action_selection(forest: Forest, node: int, constants: SelectionCon
             unvisited = action if priors[action] > unvisited_prior else unvisited
             unvisited_prior = max(priors[action], unvisited_prior)
         else:
-            visits = forest.visits[child] + forest.in_flight[child]
-            q = -(forest.totals[child, UTILITY] + forest.in_flight[child]) / visits
+            waiting = forest.in_flight[child]
+            q = -(forest.totals[child, UTILITY] + waiting) / (forest.visits[child] + waiting)
+            visits = forest.weights[child] * visits_per_weight + waiting
             # More visits to a sure loss would lower this node's mean, and with it the first-play urgency.
             is_sure_loss = q < sure_loss_below and forest.visits[child] > 0 and forest.terminal[child]
             score = q if is_sure_loss else q + exploration * priors[action] / (1 + visits)

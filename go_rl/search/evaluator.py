@@ -15,14 +15,15 @@ class Evaluation(NamedTuple):
     logits: np.ndarray  # [B, A], illegal moves included
     values: np.ndarray  # [B] in [-1, 1]: the expected result
     leads: np.ndarray  # [B] in points, komi included; 0 from a network that has none
+    doubts: np.ndarray  # [B]: the log of the error that the network expects in its value; likewise 0
 
     def pack(self) -> np.ndarray:
-        """float32 [B, A + 2]."""
+        """float32 [B, A + 3]."""
         return np.column_stack(self)
 
     @classmethod
     def unpack(cls, packed: np.ndarray) -> "Evaluation":
-        return cls(packed[:, :-2], packed[:, -2], packed[:, -1])
+        return cls(packed[:, :-3], packed[:, -3], packed[:, -2], packed[:, -1])
 
 
 Evaluator = Callable[[np.ndarray], Evaluation]  # from an encoder's [B, P, S, S] planes

@@ -22,6 +22,8 @@ class Forest(NamedTuple):
     visits: np.ndarray  # int32 [T * N], including the node's own evaluation
     totals: np.ndarray  # float64 [T * N, 3]: the visits times their mean
     estimates: np.ndarray  # float64 [T * N, 3]: the node's own evaluation
+    confidences: np.ndarray  # float64 [T * N]: how much that evaluation counts, beside the others in its tree
+    weights: np.ndarray  # float64 [T * N]: the sum of the confidences of the node's visits
     in_flight: np.ndarray  # int32 [T * N]: leaves below the node that await evaluation; each counts as a virtual loss
     terminal: np.ndarray  # bool [T * N]
     sizes: np.ndarray  # int64 [T]: nodes in use
@@ -40,6 +42,8 @@ def empty_forest(trees: int, nodes_each: int, actions: int) -> Forest:
         visits=np.zeros(nodes, np.int32),
         totals=np.zeros((nodes, 3)),
         estimates=np.zeros((nodes, 3)),
+        confidences=np.zeros(nodes),
+        weights=np.zeros(nodes),
         in_flight=np.zeros(nodes, np.int32),
         terminal=np.zeros(nodes, np.bool_),
         sizes=np.ones(trees, np.int64),

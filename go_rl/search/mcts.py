@@ -23,6 +23,7 @@ from go_rl.search.policies import PolicyOutput, gumbel_policy, prepare_roots, pu
 from go_rl.search.traversal import expand_and_back_up, select_leaves
 
 MARGIN_SCALE = 1.5  # In the utility, a lead of this many times S points counts as tanh(1).
+_DOUBTS = (-4, 1)  # the logs of the least and the most that a value is taken to be wrong by
 
 
 class BatchedSearch:
@@ -43,6 +44,8 @@ class BatchedSearch:
             candidates=min(config.candidates, game.num_actions) if config.rule == "gumbel" else 0,
             c_scale=float(config.value_scale),
             value_weighting=float(config.value_weighting),
+            own_weight=float(config.own_weight),
+            plain_means=(config.value_weighting, config.doubt_weighting, config.own_weight) == (0, 0, 1),
         )
 
     def restart(self, trees: np.ndarray, states: Batch, simulations: np.ndarray | int) -> None:
@@ -65,10 +68,11 @@ class BatchedSearch:
 
         # Evaluate them: by the network, or by the rules where the game is over.
         legal = states.legal_mask()
-        logits, values, leads = evaluator(self._encoder.encode(states, legal))
-        if not (np.isfinite(logits).all() and np.isfinite(values + leads).all()):
+        logits, values, leads, doubts = evaluator(self._encoder.encode(states, legal))
+        if not (np.isfinite(logits).all() and np.isfinite(values + leads + doubts).all()):
             raise InputError("the network's outputs are not finite")
         self.forest.estimates[leaves] = self._estimates(values, leads)
+        self.forest.confidences[leaves] = np.exp(-self.config.doubt_weighting * doubts.clip(*_DOUBTS))
         if (ended := np.flatnonzero(states.done)).size:
             final = states.take(ended)
             scores = final.scores() * final.signs()

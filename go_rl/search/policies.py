@@ -48,14 +48,14 @@ def gumbel_policy(forest: Forest, trees: np.ndarray, roots: np.ndarray, config: 
 
 
 def puct_policy(forest: Forest, trees: np.ndarray, roots: np.ndarray, config: SearchConfig) -> PolicyOutput:
-    """Plays the move with the highest lower confidence bound, Q - 1 / sqrt(n). The target is the share of the visits.
+    """Plays the move with the highest lower confidence bound, Q - caution / sqrt(n). The target is the visits' share.
 
     This avoids a most visited move whose Q has just fallen. Only moves with over a sixth of that move's visits are
     considered. Before any visit, the move and the target both follow the prior.
     """
     (visits, q), logits = move_statistics(forest, roots), forest.root_logits[trees]
     most_visits = visits.max(axis=1, keepdims=True)
-    lower_bounds = np.where(visits > most_visits / 6, q - 1 / np.sqrt(np.maximum(visits, 1)), -np.inf)
+    lower_bounds = np.where(visits > most_visits / 6, q - config.caution / np.sqrt(np.maximum(visits, 1)), -np.inf)
     actions = np.where(most_visits > 0, lower_bounds, logits).argmax(axis=1)
     return _output(forest, roots, actions, np.where(most_visits > 0, visits, np.exp(logits)))
 

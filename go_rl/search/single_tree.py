@@ -65,7 +65,7 @@ class SingleTreeSearch:
         _number_subtree(old.parents, node, numbers[:-1])
         kept = np.flatnonzero(numbers != NONE)
         new.sizes[0] = size = len(kept)
-        for name in ("priors", "visits", "totals", "estimates", "terminal"):
+        for name in ("priors", "visits", "totals", "estimates", "confidences", "weights", "terminal"):
             getattr(new, name)[:size] = getattr(old, name)[kept]
         new.children[:size], new.parents[:size] = numbers[old.children[kept]], numbers[old.parents[kept]]
         self._search.states.put(np.arange(size), earlier._search.states.take(kept))

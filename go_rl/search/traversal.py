@@ -41,7 +41,7 @@ def select_leaves(forest: Forest, constants: SelectionConstants, leaves_each: in
             if forest.visits[node] == 0:
                 break  # This node is still waiting for its own evaluation.
             if forest.terminal[node]:
-                _back_up(forest, node, 0, constants.value_weighting)
+                _back_up(forest, node, 0, constants)
                 continue
             leaf = forest.children[node, action] = root + forest.sizes[tree]
             _add_leaf(forest, leaf, node)
@@ -67,7 +67,7 @@ def expand_and_back_up(
             children[action], prior = NONE, weights[row, action] / total
             priors[action] = prior if allowed[row, action] else np.float32(EXCLUDED)
         forest.terminal[leaf] = total == 0
-        _back_up(forest, leaf, 1, constants.value_weighting)
+        _back_up(forest, leaf, 1, constants)
 
 
 @inlined
@@ -90,48 +90,51 @@ def _add_leaf(forest: Forest, node: int, parent: int) -> None:
     """Clear a new node, and add a virtual loss along its path."""
     forest.parents[node] = parent
     forest.visits[node] = forest.in_flight[node] = 0
-    forest.totals[node, UTILITY] = forest.totals[node, VALUE] = forest.totals[node, LEAD] = 0
+    forest.totals[node, UTILITY] = forest.totals[node, VALUE] = forest.totals[node, LEAD] = forest.weights[node] = 0
     while node != NONE:
         forest.in_flight[node] += 1
         node = forest.parents[node]
 
 
 @inlined
-def _back_up(forest: Forest, node: int, virtual_losses: int, value_weighting: float) -> None:
+def _back_up(forest: Forest, node: int, virtual_losses: int, constants: SelectionConstants) -> None:
     """Count a node's estimate in each node on its path, and remove this many virtual losses from each."""
     utility, value, lead = forest.estimates[node, UTILITY], forest.estimates[node, VALUE], forest.estimates[node, LEAD]
+    confidence = forest.confidences[node]
     while node != NONE:
         forest.visits[node] += 1
+        forest.weights[node] += confidence
         forest.totals[node, UTILITY] += utility
         forest.totals[node, VALUE] += value
         forest.totals[node, LEAD] += lead
         forest.in_flight[node] -= virtual_losses
-        if value_weighting and forest.visits[node] > 1 and not forest.terminal[node]:
-            _weight_by_value(forest, node, value_weighting)
+        if not constants.plain_means and forest.visits[node] > 1 and not forest.terminal[node]:
+            _reweight(forest, node, constants)
         node, utility, value, lead = forest.parents[node], -utility, -value, -lead
 
 
 @inlined
-def _weight_by_value(forest: Forest, node: int, exponent: float) -> None:
-    """Replace a node's totals by ones in which its poorer moves count for less, as in KataGo.
+def _reweight(forest: Forest, node: int, constants: SelectionConstants) -> None:
+    """Replace a node's totals by ones in which doubtful evaluations and poorer moves count for less, as in KataGo.
 
     A plain mean includes the moves that search tried and refuted, which the player would not choose.
     """
-    below, mean = forest.visits[node] - 1, 0.0
+    below, mean = forest.weights[node] - forest.confidences[node], 0.0
     for child in forest.children[node]:
-        if child != NONE:
-            mean -= forest.totals[child, UTILITY] / below
+        if child != NONE and forest.visits[child] > 0:
+            mean -= forest.totals[child, UTILITY] / forest.visits[child] * forest.weights[child] / below
     weights = utility = value = lead = 0.0
     for child in forest.children[node]:
         if child != NONE and forest.visits[child] > 0:
             visits = forest.visits[child]
             # The more visits a move has, the surer it is that its Q is really above or below the mean.
             advantage = (-forest.totals[child, UTILITY] / visits - mean) * _SURENESS * visits**0.25
-            weight = (1 + math.exp(-advantage)) ** -exponent
-            weights += weight * visits
-            utility -= weight * forest.totals[child, UTILITY]
-            value -= weight * forest.totals[child, VALUE]
-            lead -= weight * forest.totals[child, LEAD]
-    forest.totals[node, UTILITY] = forest.estimates[node, UTILITY] + below * utility / weights
-    forest.totals[node, VALUE] = forest.estimates[node, VALUE] + below * value / weights
-    forest.totals[node, LEAD] = forest.estimates[node, LEAD] + below * lead / weights
+            weight = forest.weights[child] * (1 + math.exp(-advantage)) ** -constants.value_weighting
+            weights += weight
+            utility -= weight * forest.totals[child, UTILITY] / visits
+            value -= weight * forest.totals[child, VALUE] / visits
+            lead -= weight * forest.totals[child, LEAD] / visits
+    own = constants.own_weight * forest.confidences[node]
+    for column, total in ((UTILITY, utility), (VALUE, value), (LEAD, lead)):
+        mixed = (own * forest.estimates[node, column] + below * total / weights) / (own + below)
+        forest.totals[node, column] = forest.visits[node] * mixed

@@ -62,6 +62,7 @@ class LearnerConfig:
             "value": self.value_weight,
             "ownership": self.ownership_weight,
             "margin": self.margin_weight,
+            "doubt": 1.0,  # Only its own head learns from it, so the weight makes no difference.
         }
 
 

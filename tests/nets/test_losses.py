@@ -5,9 +5,10 @@ import math
 import pytest
 import torch
 
+from go_rl import load_game
 from go_rl.nets.losses import Targets, head_losses
-from go_rl.nets.network import HEADS
-from go_rl.nets.resnet import LEAD, LOGITS_OF, REPLY
+from go_rl.nets.network import HEADS, Network, NetworkConfig
+from go_rl.nets.resnet import DOUBT, LEAD, LOGITS_OF, REPLY
 
 LN3, NAN = math.log(3), math.nan
 
@@ -42,6 +43,20 @@ def test_each_loss_has_its_value():
 @pytest.mark.parametrize(("value", "loss"), [(-1.0, math.log(4)), (0.0, -(math.log(3 / 4) + math.log(1 / 4)) / 2)])
 def test_a_loss_and_a_draw_as_value_targets(value, loss):
     assert numbers(outputs(), targets({"values": value}))["value"] == pytest.approx(loss)
+
+
+def test_the_doubt_learns_the_log_of_the_values_error():
+    predicted = outputs() | {"value": torch.tensor([0.5]), DOUBT: torch.tensor([-2.0])}
+    assert numbers(predicted, targets({}))["doubt"] == pytest.approx((2 + math.log(0.5 + 0.03)) ** 2)
+
+
+def test_only_the_doubts_own_head_learns_from_its_loss():
+    network = Network(load_game("go:size=3"), NetworkConfig(1, 8))
+    torch.nn.init.ones_(network.module.doubt_head.weight)
+    predicted = network.module(torch.ones(1, network.encoder.planes, 3, 3))
+    head_losses({key: predicted[key] for key in ("value", DOUBT)}, targets({}), ())["doubt"].backward()
+    learners = [name for name, each in network.module.named_parameters() if each.grad is not None]
+    assert learners == ["doubt_head.weight", "doubt_head.bias"]
 
 
 def test_a_recorded_move_counts_even_if_our_rules_forbid_it():

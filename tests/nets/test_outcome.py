@@ -28,7 +28,7 @@ def test_komi_moves_the_lead_point_for_point_and_the_value_with_it(moves, sign, 
     torch.manual_seed(0)
     network = Network(load_game(), NetworkConfig(1, 8))
     for komis in (KOMIS, -KOMIS):
-        _, values, leads = evaluations(network, moves, komis, precision)
+        _, values, leads, _ = evaluations(network, moves, komis, precision)
         assert leads - leads[0] == pytest.approx(sign * (komis - komis[0]), abs=1e-3)
         assert np.array_equal(np.sign(values), np.sign(leads))
         assert (np.diff(values[np.argsort(leads)]) >= 0).all()
@@ -38,16 +38,16 @@ def test_komi_moves_the_lead_point_for_point_and_the_value_with_it(moves, sign, 
 def test_an_older_network_keeps_its_policy_and_value_in_the_newest_architecture(file):
     old = load_checkpoint(ROOT / file).adapted(load_game())
     new = old.adapted(old.game, dataclasses.replace(old.config.newest(), blocks=old.config.blocks + 1))
-    assert (new.config.architecture, new.config.encoder) == ("resnet-v3", "planes-v2")
+    assert (new.config.architecture, new.config.encoder) == ("resnet-v4", "planes-v2")
     for moves in ("E5", "E5 C4 D3 G6"):
-        before, after = (evaluations(each, moves, [7.5]).pack()[0, :-1] for each in (old, new))
+        before, after = (evaluations(each, moves, [7.5]).pack()[0, :-2] for each in (old, new))
         assert after == pytest.approx(before, abs=1e-4)
 
 
 def test_init_takes_an_older_network_to_the_newest_architecture(go_rl, tmp_path):
     init = ROOT / "tests/formats/run-2/latest.pt"
     status, printed, _ = go_rl("train-selfplay", "--run", tmp_path / "run", "--init", init, "--dry-run")
-    assert (status, 'architecture = "resnet-v3"' in printed) == (0, True)
+    assert (status, 'architecture = "resnet-v4"' in printed) == (0, True)
 
 
 def test_the_first_planes_still_show_no_komi_beyond_32_points():

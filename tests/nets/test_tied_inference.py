@@ -27,6 +27,8 @@ def tied_network(game, blocks=2, channels=16, spacing=16, **config):
     """With the running statistics of a few positions, so that every layer matters."""
     torch.manual_seed(0)
     network = Network(load_game(game), NetworkConfig(blocks, channels, **config))
+    if network.module.doubt_head:
+        nn.init.normal_(network.module.doubt_head.weight, std=0.1)
     WeightTies(network, spacing).tie()
     planes = sample_planes(network.game, network.encoder)[::4]
     with torch.no_grad():
@@ -38,7 +40,7 @@ def tied_network(game, blocks=2, channels=16, spacing=16, **config):
 
 def assert_close_to_torch(evaluator, network, planes):
     found, expected = evaluator.all_heads(planes), TorchEvaluator(network).all_heads(planes)
-    for ours, exact, tolerance in zip(found, expected, (0.02, 0.003, 0.1, 0.002), strict=True):
+    for ours, exact, tolerance in zip(found, expected, (0.02, 0.003, 0.1, 0.005, 0.002), strict=True):
         assert ours.shape == exact.shape
         assert np.abs(ours - exact).mean() < tolerance
         assert np.abs(ours - exact).max() < 10 * tolerance

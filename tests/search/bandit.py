@@ -29,11 +29,12 @@ class Bandit(PlainGame):
 
 
 class BanditSearch:
-    """Each move has a prior, a Q and Gumbel noise. `value` is the network's estimate at the root."""
+    """Each move has a prior, a Q, Gumbel noise and a doubt. `value` is the network's estimate at the root."""
 
-    def __init__(self, priors, q, value=0.0, noise=None, **settings):
+    def __init__(self, priors, q, value=0.0, noise=None, doubts=None, **settings):
         self.arms, self.logits, self.q, self.value = len(priors), np.log(priors), np.array(q), value
         self.noise = np.zeros(self.arms) if noise is None else noise
+        self.doubts = np.zeros(self.arms) if doubts is None else np.array(doubts)
         config = SearchConfig(prior_temperature=1, margin_weight=0, noise_share=0, **settings)
         self.search = BatchedSearch(Bandit(self.arms), 1, config, rng=self)
         self.search.restart(FIRST, Bandit(self.arms).batch(1), config.simulations)
@@ -60,4 +61,4 @@ class BanditSearch:
         values = np.where(first_move.any(axis=1), first_move @ self.q, self.value)
         logits = np.zeros(own.shape, np.float32)
         logits[:, : self.arms] = self.logits
-        return Evaluation(logits, values, values)
+        return Evaluation(logits, values, values, np.abs(first_move) @ self.doubts)

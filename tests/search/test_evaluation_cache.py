@@ -16,7 +16,7 @@ def test_the_cache_answers_as_its_evaluator_does_and_asks_again_only_when_full(c
 
     def evaluate(planes):
         asked.extend(planes.ravel().tolist())
-        return Evaluation.unpack(planes.repeat(3, axis=1).astype(np.float32))
+        return Evaluation.unpack(planes.repeat(4, axis=1).astype(np.float32))
 
     cached = CachedEvaluator(evaluate, capacity)
     for _ in range(30):
@@ -27,7 +27,7 @@ def test_the_cache_answers_as_its_evaluator_does_and_asks_again_only_when_full(c
 
 def test_the_cache_tells_apart_planes_that_differ_in_one_entry():
     planes = PLANE_UNIT * np.eye(24 * 81, dtype=np.int8)
-    cached = CachedEvaluator(lambda rows: Evaluation.unpack(rows.argmax(axis=1)[:, None].repeat(3, axis=1)))
+    cached = CachedEvaluator(lambda rows: Evaluation.unpack(rows.argmax(axis=1)[:, None].repeat(4, axis=1)))
     for row in range(len(planes)):
         assert cached(planes[[row]]).values[0] == row
 
@@ -38,7 +38,7 @@ def test_the_cache_uses_all_of_its_slots(capacity, rng):
 
     def evaluate(planes):
         asked.append(len(planes))
-        return Evaluation.unpack(np.zeros((len(planes), 3), np.float32))
+        return Evaluation.unpack(np.zeros((len(planes), 4), np.float32))
 
     cached, planes = CachedEvaluator(evaluate, capacity), PLANE_UNIT * rng.integers(2, size=(20_000, 64), dtype=np.int8)
     cached(planes)
@@ -51,7 +51,7 @@ def test_the_order_of_the_moves_need_not_matter_but_the_position_does():
 
     def evaluate(planes):
         asked.append(len(planes))
-        return Evaluation.unpack(np.full((len(planes), 3), len(asked), np.float32))
+        return Evaluation.unpack(np.full((len(planes), 4), len(asked), np.float32))
 
     cached = CachedEvaluator(evaluate, ignored=encoder.history)
     batches = [play(moves).as_batch() for moves in ("C3 G7 E5 D6", "E5 D6 C3 G7", "E5 D6 C3 G6", "C3 G7 E5 D6 pass")]

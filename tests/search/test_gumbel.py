@@ -80,9 +80,9 @@ def test_a_dropped_candidate_is_not_played_even_if_it_scores_best_in_the_end():
 def test_a_move_that_the_last_visit_refutes_is_not_played(moves, budget, visits):
     class Refuted(BanditSearch):
         def evaluate(self, planes):
-            logits, values, _ = super().evaluate(planes)
+            logits, values, *_ = super().evaluate(planes)
             is_last = self.search.forest.visits[0] == budget
-            return Evaluation(logits, *[-values if is_last else values] * 2)
+            return Evaluation(logits, *[-values if is_last else values] * 2, 0 * values)
 
     q, settings = [0.5, 0.45] + [0] * (moves - 2), {"candidates": moves, "simulations": budget}
     assert BanditSearch([1] * moves, q, **settings).action == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from bandit import FIRST, BanditSearch
 
-from go_rl.search.config import TUNED
+from go_rl.search.config import PlayingConstants
 from go_rl.search.forest import empty_forest
 from go_rl.search.policies import puct_policy
 
@@ -44,8 +44,8 @@ def test_first_play_urgency_is_the_parents_mean_minus_the_reduction(c_puct, redu
 @pytest.mark.parametrize(
     ("visits", "q", "chosen"),
     [
-        ([100, 25], [0.3, 0.41], 1),  # 0.3 - 1 / 10 < 0.41 - 1 / 5
-        ([100, 25], [0.3, 0.39], 0),  # 0.3 - 1 / 10 > 0.39 - 1 / 5
+        ([100, 25], [0.3, 0.36], 1),  # 0.3 - 0.5 / 10 < 0.36 - 0.5 / 5
+        ([100, 25], [0.3, 0.34], 0),  # 0.3 - 0.5 / 10 > 0.34 - 0.5 / 5
         ([96, 17], [0.3, 0.9], 1),
         ([96, 16], [0.3, 0.9], 0),  # A sixth of the most visits is too few.
     ],
@@ -54,7 +54,8 @@ def test_the_move_played_has_the_highest_lower_confidence_bound(visits, q, chose
     forest = empty_forest(trees=1, nodes_each=3, actions=2)
     forest.children[0], forest.visits[:] = [1, 2], [1 + sum(visits), *visits]
     forest.totals[1:] = -np.multiply(visits, q)[:, None]  # A child's totals are for the opponent.
-    (action,), (target,), (value,), _ = puct_policy(forest, FIRST, FIRST, TUNED.search_config(sum(visits)))
+    config = PlayingConstants(caution=0.5).search_config(sum(visits))
+    (action,), (target,), (value,), _ = puct_policy(forest, FIRST, FIRST, config)
     assert (action, value) == (chosen, pytest.approx(q[chosen]))
     assert target == pytest.approx(np.divide(visits, sum(visits)))
 
@@ -70,6 +71,29 @@ def test_value_weighting_counts_the_poorer_move_for_less(weighting, mean):
     search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, **settings)
     assert search.visits == [1, 1]
     assert search.search.forest.totals[0] / 3 == pytest.approx([mean] * 3, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "mean"),
+    [
+        ({}, (0.3 + 0.4 - 0.4) / 3),
+        ({"doubt_weighting": 1}, (0.3 + 4 * 0.4 - 0.4 / 2) / 5.5),
+        ({"doubt_weighting": 0.5}, (0.3 + 2 * 0.4 - 0.4 / 2**0.5) / (3 + 2**-0.5)),
+        ({"own_weight": 0.5}, 0.5 * 0.3 / 2.5),
+    ],
+)
+def test_an_evaluation_counts_inversely_to_the_error_that_the_network_expects(settings, mean):
+    settings |= {"rule": "puct", "simulations": 2, "exploration": 100}
+    search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, doubts=np.log([1 / 4, 2]), **settings)
+    assert search.visits == [1, 1]
+    assert search.search.forest.totals[0] / 3 == pytest.approx([mean] * 3)
+
+
+def test_of_two_equal_moves_the_doubtful_one_gets_more_visits():
+    settings = {"rule": "puct", "simulations": 80, "first_play_reduction": 0, "doubt_weighting": 1}
+    assert BanditSearch([0.5, 0.5], [0, 0], doubts=np.log([1 / 3, 1]), **settings).visits == pytest.approx(
+        [20, 60], abs=1
+    )
 
 
 @pytest.mark.parametrize(("temperature", "visits"), [(1, [54, 6]), (2, [45, 15])])

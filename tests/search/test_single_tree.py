@@ -14,8 +14,8 @@ from go_rl.search.single_tree import SingleTreeSearch
 
 def hashing_evaluator(planes):
     """Uniform priors, and a small value that differs from position to position."""
-    packed = np.zeros((len(planes), 12), np.float32)
-    packed[:, -2] = [zlib.crc32(each.tobytes()) / 2**32 / 100 for each in planes]
+    packed = np.zeros((len(planes), 13), np.float32)
+    packed[:, -3] = [zlib.crc32(each.tobytes()) / 2**32 / 100 for each in planes]
     return Evaluation.unpack(packed)
 
 
@@ -76,7 +76,7 @@ def test_a_subtree_larger_than_the_new_search_is_not_reused(rng):
 def test_it_passes_only_if_it_would_survive_the_opponents_pass(komi, passes):
     def wrong_about_passes(planes):
         """Black is sure to win, and wants to pass, while White never would."""
-        packed = np.zeros((len(planes), 28), np.float32)
+        packed = np.zeros((len(planes), 29), np.float32)
         is_black = np.array([(each == start).all() for each in planes])
         packed[:, 25], packed[:, 26] = np.where(is_black, 4, -20), np.where(is_black, 0.9, 0)
         packed[planes[:, 22, 0, 0] != 0, 26] = -0.9

@@ -25,7 +25,7 @@ def stone_values(planes):
 
 def slow_evaluator(planes):
     time.sleep(0.0002)
-    return Evaluation(np.zeros((len(planes), 17), np.float32), *[stone_values(planes).astype(np.float32)] * 2)
+    return Evaluation(np.zeros((len(planes), 17), np.float32), *[stone_values(planes).astype(np.float32)] * 3)
 
 
 def agent(evaluator, rng, threads=3):
@@ -83,7 +83,7 @@ def test_a_cached_evaluation_survives_another_batch_that_takes_its_slot():
     def evaluate(planes):
         if planes.item() == 1:
             cache(third)
-        return Evaluation.unpack(planes.reshape(1, 1).repeat(3, axis=1).astype(np.float32))
+        return Evaluation.unpack(planes.reshape(1, 1).repeat(4, axis=1).astype(np.float32))
 
     cache = CachedEvaluator(evaluate, capacity=1)
     cache(first)

@@ -57,7 +57,7 @@ def test_games_start_where_the_network_names_the_wrong_winner(share, least, most
     dataset = Dataset(game, game.default_encoder, library.read_records(tmp_path / "games.sgf"))
 
     def favours_black_at_first(planes):
-        return Evaluation.unpack((~planes[:, 1:9].any(axis=(1, 2, 3)))[:, None].repeat(28, axis=1).astype(np.float32))
+        return Evaluation.unpack((~planes[:, 1:9].any(axis=(1, 2, 3)))[:, None].repeat(29, axis=1).astype(np.float32))
 
     starts = recorded_starts(dataset, favours_black_at_first, share, rng)
     assert least <= np.mean([(each.komi, len(each.moves)) == (6, 0) for each in starts]) <= most

@@ -241,7 +241,7 @@ def compile_kernels(game: Game, encoder: Encoder, search: SearchConfig) -> None:
     """Play two moves without a network, so that actors find the kernels in the cache."""
 
     def uniform(planes: np.ndarray) -> Evaluation:
-        return Evaluation.unpack(np.zeros((len(planes), game.num_actions + 2), np.float32))
+        return Evaluation.unpack(np.zeros((len(planes), game.num_actions + 3), np.float32))
 
     loop = SelfPlay(game, encoder, replace(search, simulations=4), SelfPlayConfig(games=2), np.random.default_rng(0))
     for _ in range(2):

@@ -112,7 +112,7 @@ def predict(
 
         def predict_batch(some: np.ndarray) -> tuple[np.ndarray, ...]:
             samples, (games, turns) = dataset.samples(some), dataset.locate(some)
-            logits, values, _ = evaluator(samples.planes)
+            logits, values, *_ = evaluator(samples.planes)
             right = np.where(samples.legal, logits, -np.inf).argmax(1) == samples.policies.argmax(1)
             results = samples.values if "value" in network.heads else np.full(len(values), np.nan)
             return turns, right, values, results, games

@@ -56,7 +56,7 @@ class EloRater:
 
     def opponent(self, random_share: float) -> LoadedNetwork:
         def evaluate(planes: np.ndarray) -> Evaluation:
-            packed = self._rng.random((len(planes), self._game.num_actions + 2), np.float32)
+            packed = self._rng.random((len(planes), self._game.num_actions + 3), np.float32)
             if (rows := np.flatnonzero(self._rng.random(len(planes)) >= random_share)).size:
                 packed[rows] = self._anchor.evaluator(planes[rows]).pack()
             return Evaluation.unpack(packed)

@@ -67,6 +67,7 @@ def convert(network: Network) -> Weights | None:
         point_head=_linear(module.point_head, order)[[0, 2]],
         hidden=_linear(module.board_head[0], order),
         board_head=_linear(module.board_head[2], np.arange(2 * module.channels)),
+        doubt_head=_linear(module.doubt_head, order) if module.doubt_head else np.zeros((0, 0), np.float32),
     )
 
 

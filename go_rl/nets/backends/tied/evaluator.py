@@ -32,7 +32,7 @@ class TiedEvaluator:
         assert planes.shape[-1] == self._game.size  # The kernels check no bounds.
         if not hasattr(self._thread, "scratch"):
             self._thread.scratch = _scratch_for(self._weights, self._game.size)
-        packed = np.empty((len(planes), self._game.num_actions + 2), np.float32)
+        packed = np.empty((len(planes), self._game.num_actions + 3), np.float32)
         ownership = np.empty((len(planes), self._game.size**2), np.float32)
         evaluate(self._weights, np.ascontiguousarray(planes, np.int16), self._thread.scratch, packed, ownership)
         return *Evaluation.unpack(packed), ownership

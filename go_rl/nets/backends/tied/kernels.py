@@ -35,6 +35,7 @@ class Weights(NamedTuple):
     point_head: np.ndarray  # [2, C + 1]: for the move and ownership. In each head, the last column is the bias.
     hidden: np.ndarray  # [H, C + 1]: the first layer of the board's head
     board_head: np.ndarray  # [2 + outcome terms, H + 1]
+    doubt_head: np.ndarray  # [1, C + 1], or empty if there is none
 
 
 class Scratch(NamedTuple):
@@ -200,15 +201,18 @@ def _run_heads(
         evaluation[action] = points[0, action + action // size]
         ownership[action] = 1 - 2 / (1 + math.exp(min(points[1, action + action // size], single(50))))
         count += ownership[action]
-    evaluation[-1], log_odds = _outcome(count, terms[2:], extra_komi, size, weights.lead_scale[0])
-    evaluation[-2] = math.tanh(log_odds / 2)
+    lead, log_odds = _outcome(count, terms[2:], extra_komi, size, weights.lead_scale[0])
+    value, doubt = math.tanh(log_odds / 2), 0.0
+    for row in weights.doubt_head:
+        doubt = _dot(row, means, channels) + row[-1] - value**2
+    evaluation[-3], evaluation[-2], evaluation[-1] = value, lead, doubt
 
 
 @reassociated
 def evaluate(
     weights: Weights, planes: np.ndarray, scratch: Scratch, evaluations: np.ndarray, ownership: np.ndarray
 ) -> None:
-    """From int16 [B, P, S, S] planes, fill float32 [B, A + 2] packed evaluations and [B, S * S] ownership."""
+    """From int16 [B, P, S, S] planes, fill float32 [B, A + 3] packed evaluations and [B, S * S] ownership."""
     inputs, size = scratch.activations[1], planes.shape[-1]
     for position in range(len(planes)):
         inputs[:] = 0
