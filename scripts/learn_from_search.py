@@ -7,6 +7,7 @@ of the searches that follow, and ownership is held to what it was. A game can th
 
 import argparse
 import io
+import math
 from pathlib import Path
 
 import numpy as np
@@ -70,10 +71,10 @@ def play(network: Network, visits: int, rng: np.random.Generator) -> Positions:
 
 
 def positions_of(network: Network, games: int, visits: int, folder: Path) -> Positions:
-    """Files that are there already are used again."""
-    files = []
-    for number in trange(games // GAMES_IN_FILE, desc=str(network.game), disable=None):
-        if not (path := folder / f"{network.game.size}-{number}.npz").exists():
+    """The files of the same network and visits are used again."""
+    files, name = [], f"{network.checksum():08x}-{network.game.size}-{visits}"
+    for number in trange(math.ceil(games / GAMES_IN_FILE), desc=str(network.game), disable=None):
+        if not (path := folder / f"{name}-{number}.npz").exists():
             positions = play(network, visits, np.random.default_rng(number))
             np.savez_compressed(content := io.BytesIO(), **positions)  # type: ignore[arg-type]
             write_atomically(path, content.getvalue())
@@ -84,7 +85,7 @@ def positions_of(network: Network, games: int, visits: int, folder: Path) -> Pos
 def samples(positions: Positions, rows: np.ndarray, teacher: Backend) -> Samples:
     """A share of the old policy stays in the target, for the moves that the search never tried."""
     planes, legal = positions["planes"][rows], positions["legal"][rows]
-    assert isinstance(teacher, TiedEvaluator), "the shipped networks owe their speed to tied weights"
+    assert isinstance(teacher, TiedEvaluator)
     logits, *_, ownership = teacher.all_heads(planes)
     priors = torch.tensor(np.where(legal, logits, -np.inf)).softmax(dim=1).numpy()
     policies = (1 - PRIOR_SHARE) * positions["policies"][rows] + PRIOR_SHARE * priors
@@ -141,6 +142,8 @@ if __name__ == "__main__":
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     start = load_checkpoint(options.checkpoint)
+    if not ties_of(start):
+        parser.error("the network's weights must be tied, as the shipped ones are")
     played = [
         positions_of(start.on_board(Go(size)), games, visits, options.folder) for size, games, visits in options.board
     ]

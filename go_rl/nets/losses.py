@@ -14,7 +14,7 @@ from go_rl.nets.resnet import DOUBT, LEAD, LOGITS_OF, REPLY
 
 BUILT_IN_LOSSES = ("value", "ownership", "margin", "policy", "reply", "doubt")
 _ROUNDED = 0.25  # The loss on the lead is its absolute error in units of S, rounded off below this.
-_LEAST_ERROR = 0.03  # It is added to a value's error, whose log would otherwise have no floor.
+_SMALL_ERROR = 0.03  # in a value. Doubt grows with the log of larger ones.
 
 
 class Targets(NamedTuple):
@@ -69,7 +69,7 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
 
 def log_errors(values: Tensor, targets: Tensor) -> Tensor:
     """[B]: what the doubts should have been."""
-    return ((values - targets).abs() + _LEAST_ERROR).log()
+    return ((values - targets).abs() / _SMALL_ERROR).log1p()
 
 
 def known_targets(targets: Targets) -> dict[str, Tensor]:

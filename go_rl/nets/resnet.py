@@ -14,7 +14,7 @@ from go_rl.games.base import KOMI_UNIT, Encoder
 # Its outputs besides the three heads. The underscores keep them apart from the keys of users' modules.
 REPLY = "_reply"  # [B, A]: logits of the opponent's next move, an auxiliary target that search does not use
 LEAD = "_lead"  # [B] in points: the median of the final margin, komi included
-DOUBT = "_doubt"  # [B]: the log of the error to expect in the value, by which search weights its evaluations
+DOUBT = "_doubt"  # [B]: how wrong the value may be, on a log scale, by which search weights its evaluations
 LOGITS_OF = {"value": "_value_logits", "ownership": "_ownership_logits"}  # the log odds behind those heads
 
 
@@ -69,7 +69,7 @@ class ResNet(nn.Module):
         )
         self.doubt_head = nn.Linear(channels, 1) if self.has_doubts else None
         for name, parameter in self.named_parameters():
-            if name == "doubt_head.weight":  # Until it has learned, it should not sway the search.
+            if name.startswith("doubt_head"):  # Search ignores doubts below 0, so it has no say until it has learned.
                 nn.init.zeros_(parameter)
             if name.endswith("1.bias"):  # of a batch normalisation
                 nn.init.normal_(parameter, std=0.01)

@@ -3,7 +3,7 @@
 A pattern is then learned in all its orientations at once, as in Cohen and Welling (2016), "Group equivariant
 convolutional networks". Some channels come in sets whose members swap places as the board turns. Weights that such a
 turn maps onto each other form an orbit. They start equal, and stay so while they are given their mean gradient.
-Nothing else about the network changes, so playing it, storing it and exporting it need not know of the ties.
+Nothing else about the network changes, so storing it and exporting it need not know of the ties.
 """
 
 from collections.abc import Sequence

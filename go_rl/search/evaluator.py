@@ -15,7 +15,7 @@ class Evaluation(NamedTuple):
     logits: np.ndarray  # [B, A], illegal moves included
     values: np.ndarray  # [B] in [-1, 1]: the expected result
     leads: np.ndarray  # [B] in points, komi included; 0 from a network that has none
-    doubts: np.ndarray  # [B]: the log of the error that the network expects in its value; likewise 0
+    doubts: np.ndarray  # [B]: 0 for a sure value, and 1 more for each factor of e in its expected error; likewise
 
     def pack(self) -> np.ndarray:
         """float32 [B, A + 3]."""

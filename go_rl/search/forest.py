@@ -22,7 +22,7 @@ class Forest(NamedTuple):
     visits: np.ndarray  # int32 [T * N], including the node's own evaluation
     totals: np.ndarray  # float64 [T * N, 3]: the visits times their mean
     estimates: np.ndarray  # float64 [T * N, 3]: the node's own evaluation
-    confidences: np.ndarray  # float64 [T * N]: how much that evaluation counts, beside the others in its tree
+    confidences: np.ndarray  # float64 [T * N]: how much that evaluation counts, up to 1 for a sure one
     weights: np.ndarray  # float64 [T * N]: the sum of the confidences of the node's visits
     in_flight: np.ndarray  # int32 [T * N]: leaves below the node that await evaluation; each counts as a virtual loss
     terminal: np.ndarray  # bool [T * N]

@@ -23,7 +23,7 @@ from go_rl.search.policies import PolicyOutput, gumbel_policy, prepare_roots, pu
 from go_rl.search.traversal import expand_and_back_up, select_leaves
 
 MARGIN_SCALE = 1.5  # In the utility, a lead of this many times S points counts as tanh(1).
-_DOUBTS = (-4, 1)  # the logs of the least and the most that a value is taken to be wrong by
+_MOST_DOUBT = 4.5  # that of a value which is as wrong as can be
 
 
 class BatchedSearch:
@@ -72,17 +72,19 @@ class BatchedSearch:
         if not (np.isfinite(logits).all() and np.isfinite(values + leads + doubts).all()):
             raise InputError("the network's outputs are not finite")
         self.forest.estimates[leaves] = self._estimates(values, leads)
-        self.forest.confidences[leaves] = np.exp(-self.config.doubt_weighting * doubts.clip(*_DOUBTS))
+        self.forest.confidences[leaves] = np.exp(-self.config.doubt_weighting * doubts.clip(0, _MOST_DOUBT))
         if (ended := np.flatnonzero(states.done)).size:
             final = states.take(ended)
             scores = final.scores() * final.signs()
             self.forest.estimates[leaves[ended]] = self._estimates(np.sign(scores), scores)
+            self.forest.confidences[leaves[ended]] = 1
 
         # Expand them, which masks and normalises the priors, and back their estimates up to the roots.
         logits = (logits - logits.max(axis=1, keepdims=True)) / self.config.policy_temperature
         priors = np.exp(np.maximum(logits, -80), dtype=np.float32, order="C")
         if self.config.reads_passes and (won := _won_by_passing(states, actions, legal)).size:
             self.forest.estimates[leaves[won]] = self._estimates(np.ones(len(won)), np.maximum(leads[won], 0))
+            self.forest.confidences[leaves[won]] = 1
             priors[won] = np.where(np.arange(legal.shape[1]) == states.game.pass_action, 1, 1e-6)
         expand_and_back_up(self.forest, self._constants, leaves, priors, states.sensible_mask(legal))
         if (roots := leaves[leaves == parents]).size:

@@ -46,8 +46,8 @@ def test_a_loss_and_a_draw_as_value_targets(value, loss):
 
 
 def test_the_doubt_learns_the_log_of_the_values_error():
-    predicted = outputs() | {"value": torch.tensor([0.5]), DOUBT: torch.tensor([-2.0])}
-    assert numbers(predicted, targets({}))["doubt"] == pytest.approx((2 + math.log(0.5 + 0.03)) ** 2)
+    predicted = outputs() | {"value": torch.tensor([0.5]), DOUBT: torch.tensor([1.0])}
+    assert numbers(predicted, targets({}))["doubt"] == pytest.approx((1 - math.log(1 + 0.5 / 0.03)) ** 2)
 
 
 def test_only_the_doubts_own_head_learns_from_its_loss():

@@ -132,7 +132,15 @@ def untie(module):
     nn.init.normal_(module.trunk[0][0].weight, std=0.1)
 
 
-@pytest.mark.parametrize("change", [hook, replace_a_block, untie])
+def weaken_one_filter(module):
+    module.trunk[2].first[0].weight.data[0] *= 0.8
+
+
+def hook_the_doubts(module):
+    module.doubt_head.register_forward_hook(lambda _, inputs, output: 0 * output)
+
+
+@pytest.mark.parametrize("change", [hook, replace_a_block, untie, weaken_one_filter, hook_the_doubts])
 def test_auto_follows_a_users_change_to_the_module(change):
     network, planes = tied_network("go:size=5")
     assert make_evaluator(network).backend == "numba (int16)"

@@ -1,5 +1,7 @@
 """The batched search as a whole, under both root rules."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from helpers import WALLS, as_network, play, uniform_evaluator
@@ -9,6 +11,7 @@ from go_rl.agents.neural import PuctAgent
 from go_rl.games.go.planes import LAST_MOVES
 from go_rl.search.analysis import analysis_of
 from go_rl.search.config import TUNED, SearchConfig
+from go_rl.search.evaluator import Evaluation
 from go_rl.search.mcts import BatchedSearch
 from go_rl.search.single_tree import SingleTreeSearch
 
@@ -109,3 +112,17 @@ def test_search_ends_a_game_that_it_knows_to_be_lost(rng):
         return evaluation
 
     assert PuctAgent(state.game, as_network(white_is_lost, state.game), 200, rng).get_move(state) == 81
+
+
+def test_a_finished_game_is_sure_whatever_the_network_doubts(rng):
+    def doubting(planes):
+        return Evaluation(np.zeros((len(planes), 5), np.float32), *np.zeros((2, len(planes))), np.full(len(planes), 2))
+
+    state = play("A1 pass", "go:size=2")
+    search = BatchedSearch(state.game, 1, dataclasses.replace(TUNED.search_config(20), reads_passes=False), rng)
+    search.search(state.as_batch(), doubting)
+    finished, confidences = (
+        each[: search.forest.sizes[0]] for each in (search.forest.terminal, search.forest.confidences)
+    )
+    assert set(confidences[finished]) == {1}
+    assert confidences[~finished] == pytest.approx(np.exp(-2 * TUNED.doubt_weighting))

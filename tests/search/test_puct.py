@@ -77,23 +77,21 @@ def test_value_weighting_counts_the_poorer_move_for_less(weighting, mean):
     ("settings", "mean"),
     [
         ({}, (0.3 + 0.4 - 0.4) / 3),
-        ({"doubt_weighting": 1}, (0.3 + 4 * 0.4 - 0.4 / 2) / 5.5),
-        ({"doubt_weighting": 0.5}, (0.3 + 2 * 0.4 - 0.4 / 2**0.5) / (3 + 2**-0.5)),
+        ({"doubt_weighting": 1}, (0.3 + 0.4 / 4 - 0.4 / 2) / 1.75),
+        ({"doubt_weighting": 0.5}, (0.3 + 0.4 / 2 - 0.4 / 2**0.5) / (1.5 + 2**-0.5)),
         ({"own_weight": 0.5}, 0.5 * 0.3 / 2.5),
     ],
 )
 def test_an_evaluation_counts_inversely_to_the_error_that_the_network_expects(settings, mean):
     settings |= {"rule": "puct", "simulations": 2, "exploration": 100}
-    search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, doubts=np.log([1 / 4, 2]), **settings)
+    search = BanditSearch([0.5, 0.5], [0.4, -0.4], value=0.3, doubts=np.log([4, 2]), **settings)
     assert search.visits == [1, 1]
     assert search.search.forest.totals[0] / 3 == pytest.approx([mean] * 3)
 
 
 def test_of_two_equal_moves_the_doubtful_one_gets_more_visits():
     settings = {"rule": "puct", "simulations": 80, "first_play_reduction": 0, "doubt_weighting": 1}
-    assert BanditSearch([0.5, 0.5], [0, 0], doubts=np.log([1 / 3, 1]), **settings).visits == pytest.approx(
-        [20, 60], abs=1
-    )
+    assert BanditSearch([0.5, 0.5], [0, 0], doubts=np.log([1, 3]), **settings).visits == pytest.approx([20, 60], abs=1)
 
 
 @pytest.mark.parametrize(("temperature", "visits"), [(1, [54, 6]), (2, [45, 15])])

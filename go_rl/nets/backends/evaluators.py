@@ -58,7 +58,7 @@ def make_evaluator(
         return TorchEvaluator(network)
     # Where play can be perfect, rounding could spoil it.
     precision = "float32" if precision == "auto" and network.game.is_small else precision
-    if precision == "auto" and (tied := _in_int16(network, planes)):
+    if precision == "auto" and (tied := in_int16(network, planes)):
         return tied
     with _EXPORTING:
         return _through_onnx(network, precision, planes)
@@ -71,8 +71,10 @@ def check_precision(network: Network, device: torch.device, precision: str) -> N
         raise InputError("precision float16 is for our own architecture on a CUDA GPU")
 
 
-def _in_int16(network: Network, planes: np.ndarray | None) -> TiedEvaluator | None:
+def in_int16(network: Network, planes: np.ndarray | None = None) -> TiedEvaluator | None:
     """None unless it agrees with torch, since a user may have changed the module's layers or hooked into them."""
+    if any(each._forward_hooks or each._forward_pre_hooks for each in network.module.modules()):
+        return None
     try:
         weights = convert(network)
     except (AttributeError, TypeError, ValueError, IndexError):
@@ -82,7 +84,8 @@ def _in_int16(network: Network, planes: np.ndarray | None) -> TiedEvaluator | No
         return None
     evaluator = TiedEvaluator(weights, network.game)
     test = (sample_planes(network.game, network.encoder) if planes is None else planes)[::8]
-    return evaluator if disagreement(evaluator(test), TorchEvaluator(network)(test)) < _INT16_TOLERANCE else None
+    agrees = test.dtype.kind == "i" and disagreement(evaluator(test), TorchEvaluator(network)(test)) < _INT16_TOLERANCE
+    return evaluator if agrees else None
 
 
 def _through_onnx(network: Network, precision: str, planes: np.ndarray | None) -> OnnxEvaluator | TorchEvaluator:

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 
 from go_rl.common.processes import thread_count
+from go_rl.nets.backends.evaluators import in_int16
 from go_rl.training.actors.cluster import ray_hosts
 from go_rl.training.actors.games import compile_kernels
 from go_rl.training.actors.pool import ActorPool, InProcessActor, default_actors, local_hosts
@@ -38,4 +39,6 @@ def start_actors(run: Run, count: int | None, ray: str | None) -> Iterator[Actor
         pool = stack.enter_context(contextlib.closing(ActorPool(hosts, seed, helper)))
         # Compiling in this process is not counted against the run's minutes, but waiting for an actor would be.
         compile_kernels(plan.game, learner.network.encoder, run.config.search)
+        if hosts.device.type == "cpu":
+            in_int16(learner.averaged.copy("cpu"))
         yield pool

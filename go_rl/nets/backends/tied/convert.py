@@ -14,6 +14,7 @@ from go_rl.nets.resnet import ResNet, SecondResNet
 from go_rl.nets.symmetric_weights import first_of_sets, ties_of
 
 _NONE = -1  # a channel that only pads
+_DRIFT = 0.01
 
 
 def convert(network: Network) -> Weights | None:
@@ -24,7 +25,10 @@ def convert(network: Network) -> Weights | None:
         return None
     if len(network.game.symmetries) < 8 or (ties := ties_of(network)) is None:
         return None
+    before = [each.data.clone() for each in module.parameters()]
     ties.average([each.data for each in module.parameters()])  # Rounding in training leaves them a little apart.
+    if any((old - new.data).norm() > _DRIFT * old.norm() for old, new in zip(before, module.parameters(), strict=True)):
+        return None  # A user has changed a few.
     order, sets = _grouped_channels(module.channels, first_of_sets(module.channels, ties.spacing), planes)
     plane_order = np.where(np.arange(len(order)) < planes, np.arange(len(order)), _NONE)
 
@@ -52,6 +56,7 @@ def convert(network: Network) -> Weights | None:
             bias += _array(broadcast.bias)
         gains.append(_take(gain, order) * units)
         biases.append(_take(bias, order))
+    hidden = _linear(module.board_head[0], order)
     lead_scale = module.lead_scale if isinstance(module, SecondResNet) else 0
     return Weights(
         sets=np.array([0] + [sets] * len(layers)),
@@ -65,8 +70,8 @@ def convert(network: Network) -> Weights | None:
         pools=np.array([broadcast is not None for _, broadcast in layers]),
         broadcasts=broadcasts,
         point_head=_linear(module.point_head, order)[[0, 2]],
-        hidden=_linear(module.board_head[0], order),
-        board_head=_linear(module.board_head[2], np.arange(2 * module.channels)),
+        hidden=hidden,
+        board_head=_linear(module.board_head[2], np.arange(len(hidden))),
         doubt_head=_linear(module.doubt_head, order) if module.doubt_head else np.zeros((0, 0), np.float32),
     )
 

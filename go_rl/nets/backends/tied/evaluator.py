@@ -29,11 +29,12 @@ class TiedEvaluator:
 
     def all_heads(self, planes: np.ndarray) -> tuple[np.ndarray, ...]:
         """The evaluation's arrays and the ownership, in one pass."""
-        assert planes.shape[-1] == self._game.size  # The kernels check no bounds.
+        size, channels = self._game.size, self._weights.gains.shape[1]
+        assert planes.shape[2:] == (size, size) and planes.shape[1] <= channels  # The kernels check no bounds.
         if not hasattr(self._thread, "scratch"):
-            self._thread.scratch = _scratch_for(self._weights, self._game.size)
+            self._thread.scratch = _scratch_for(self._weights, size)
         packed = np.empty((len(planes), self._game.num_actions + 3), np.float32)
-        ownership = np.empty((len(planes), self._game.size**2), np.float32)
+        ownership = np.empty((len(planes), size**2), np.float32)
         evaluate(self._weights, np.ascontiguousarray(planes, np.int16), self._thread.scratch, packed, ownership)
         return *Evaluation.unpack(packed), ownership
 
