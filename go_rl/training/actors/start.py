@@ -39,6 +39,6 @@ def start_actors(run: Run, count: int | None, ray: str | None) -> Iterator[Actor
         pool = stack.enter_context(contextlib.closing(ActorPool(hosts, seed, helper)))
         # Compiling in this process is not counted against the run's minutes, but waiting for an actor would be.
         compile_kernels(plan.game, learner.network.encoder, run.config.search)
-        if hosts.device.type == "cpu":
+        if hosts.device == "cpu":
             in_int16(learner.averaged.copy("cpu"))
         yield pool
