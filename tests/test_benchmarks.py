@@ -8,8 +8,10 @@ import numpy as np
 import pytest
 from helpers import play
 
+from go_rl.agents.review import Mistake
 from go_rl.benchmarks import counting, judgement, learning, rules, search, strength, timing
 from go_rl.common.errors import InputError
+from go_rl.games import Move
 from go_rl.nets.network import NetworkConfig
 from go_rl.records.sgf import read_sgf
 from go_rl.training.data.records import PACKAGED_GAMES
@@ -67,6 +69,16 @@ def test_the_gauge_gives_each_distance_from_the_judge(go_rl):
     assert re.search(r"\d  shipped\n +3.0 \+/- 0.0 +25.0 \+/- 0.0", output)
 
 
+def test_the_judge_checks_each_listed_mistake_against_the_better_move(go_rl, tmp_path, monkeypatch):
+    listed = [Mistake(1, Move(0, 72), (Move(0, 40),), 9.0), Mistake(2, Move(1, 80), (Move(1, 40),), 3.0)]
+    monkeypatch.setattr(judgement, "review_moves", lambda record, **options: listed)
+    (tmp_path / "game.sgf").write_text("(;SZ[9]KM[7];B[aa];W[ia])")
+    judge = engine("".join(f"whiteWin 1\nwhiteLoss 0\nwhiteLead {lead}\n\n" for lead in (8, 1, 5, 4)))
+    code, output, _ = go_rl("bench", "reviews", "--data", tmp_path, "--katago", judge)
+    assert (code, "2 mistakes are listed in 1 games" in output) == (0, True)
+    assert "1 lose a point or more. The median difference is 3.0 points" in output  # It finds 7 and -1.
+
+
 def test_counting_tells_right_winners_from_exact_results(go_rl, tmp_path, monkeypatch):
     monkeypatch.setattr(counting, "gnugo_lead", lambda record: -1.5)
     games = [COUNTED.format(result) for result in ("B+4.5", "B+2.5", "W+1.5", "B+R")]
@@ -77,7 +89,7 @@ def test_counting_tells_right_winners_from_exact_results(go_rl, tmp_path, monkey
     assert "GNU Go: 1 right winners, 1 exact" in output
 
 
-@pytest.mark.parametrize("part", ["leads", "counting"])
+@pytest.mark.parametrize("part", ["leads", "reviews", "counting"])
 def test_a_gauge_asks_for_its_records(go_rl, part):
     code, _, errors = go_rl("bench", part)
     assert (code, "give --data" in errors) == (1, True)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from go_rl.agents.networks import load_network
+from go_rl.agents.review import costliest, review_moves
 from go_rl.common.errors import InputError
 from go_rl.common.files import write_atomically
 from go_rl.games import Go, State
@@ -50,10 +51,24 @@ def by_network(checkpoint: str, states: list[State], trust: bool) -> Judgement:
     return Judgement((1 + values) / 2, leads if network.has_lead else np.full(len(states), np.nan))
 
 
+def points_lost(records: list[Record], checkpoint: str, trust: bool, judge: str) -> np.ndarray:
+    """float [2, M]: by the reviews, and by KataGo's leads, what each listed mistake loses against the better move."""
+    ours, states = [], []
+    for record in records:
+        before = list(record.states())
+        for number, played, better, lost, _ in costliest(review_moves(record, checkpoint=checkpoint, trust=trust)):
+            ours.append(lost)
+            states += [before[number - 1].play(move.action) for move in (played, better[0])]
+    leads = by_katago(judge, states).leads if states else np.zeros(0)
+    return np.array([ours, leads[::2] - leads[1::2]], float)
+
+
 def by_katago(command: str, states: list[State]) -> Judgement:
     """A large network takes a second for each position, so its answers are kept in the cache folder."""
-    asked = [f"boardsize {states[0].game.size}"]
+    asked, size = [], 0
     for state in states:
+        if size != state.game.size:
+            asked.append(f"boardsize {(size := state.game.size)}")
         stones = [f"{'bw'[player]} {state.game.vertex(action)}" for player, action in (*state.setup, *state.moves)]
         asked += [f"komi {state.game.komi}", " ".join(["set_position", *stones[: len(state.setup)]])]
         asked += [*(f"play {each}" for each in stones[len(state.setup) :]), "kata-raw-nn 0"]

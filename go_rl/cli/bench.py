@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from go_rl.benchmarks.timing import Row
 
 _SPEEDS = ("rules", "search", "inference", "training", "selfplay")
-_GAUGES = ("leads", "counting")
+_GAUGES = ("leads", "reviews", "counting")
 _PARTS = (*_SPEEDS, *_GAUGES, "strength")
-_GAUGE_GAMES, _MATCH_GAMES = 500, 40
+_GAUGE_GAMES, _REVIEWED_GAMES, _MATCH_GAMES = 500, 10, 40
 
 
 def add_commands(commands: arguments.Commands) -> None:
@@ -23,14 +23,20 @@ def add_commands(commands: arguments.Commands) -> None:
     add("--game", help="for selfplay (default: 9x9 Go)")
     add("--actors", type=arguments.whole, metavar="N", help="for selfplay and strength (default: by the hardware)")
     arguments.add_settings(parser)
-    add("--data", type=Path, nargs="+", metavar="PATH", help=f"for leads and counting: {arguments.RECORDS_HELP}")
+    add(
+        "--data",
+        type=Path,
+        nargs="+",
+        metavar="PATH",
+        help=f"for leads, reviews and counting: {arguments.RECORDS_HELP}",
+    )
     add(
         "--games",
         type=arguments.count,
         metavar="N",
-        help=f"of each kind (default: {_GAUGE_GAMES}), or in each match ({_MATCH_GAMES})",
+        help=f"of each kind (default: {_GAUGE_GAMES}), to review ({_REVIEWED_GAMES}), or in a match ({_MATCH_GAMES})",
     )
-    add("--checkpoint", nargs="+", default=[""], metavar="F", help="for leads (default: the shipped network)")
+    add("--checkpoint", nargs="+", default=[""], metavar="F", help="for leads and reviews (default: the shipped one)")
     add("--katago", nargs="+", metavar="COMMAND", help="KataGo's GTP engines: a judge and peers, or opponents")
     add("--run", type=Path, metavar="DIR", help="for strength: its runs, matches and plot; the same command resumes")
     add("--minutes", type=arguments.positive, nargs="+", default=[1, 3, 10], metavar="M", help="(default: 1 3 10)")
@@ -39,19 +45,23 @@ def add_commands(commands: arguments.Commands) -> None:
 
 
 def bench(options: Namespace) -> None:
-    """Measure speed, the accuracy of leads and counts, and strength by minutes of training, beside other programs."""
+    """Measure speed, the accuracy of leads, reviews and counts, and strength by minutes, beside other programs."""
     parts = options.parts or _SPEEDS
     for part in parts:
         if part not in _PARTS:
             raise unknown("part", part, _PARTS)
         if part in _GAUGES and not options.data:
             raise InputError(f"{part} needs recorded games: give --data")
+        if part in ("leads", "reviews") and not options.katago:
+            raise InputError(f"{part} needs a judge: give --katago")
         if part == "strength" and not options.run:
             raise InputError("strength needs a folder for its runs: give --run")
     if speeds := [part for part in _SPEEDS if part in parts]:
         _speeds(speeds, options)
     if "leads" in parts:
         _leads(options)
+    if "reviews" in parts:
+        _reviews(options)
     if "counting" in parts:
         _counting(options)
     if "strength" in parts:
@@ -105,8 +115,6 @@ def _leads(options: Namespace) -> None:
     from go_rl.api.records import read_records
     from go_rl.benchmarks.judgement import by_katago, by_network, draw_positions
 
-    if not options.katago:
-        raise InputError("leads needs a judge: give --katago")
     judge, *peers = options.katago
     print("leads: the mean distance from the judge in points, and in percentage points of win rate (95%)")
     for path in options.data:
@@ -120,6 +128,22 @@ def _leads(options: Namespace) -> None:
                     f"{error.mean():6.1f} +/- {1.96 * error.std() / len(states) ** 0.5:3.1f}" for error in errors
                 ]
                 print(*columns, "", name, flush=True)
+
+
+def _reviews(options: Namespace) -> None:
+    import numpy as np
+
+    from go_rl.api.records import read_records
+    from go_rl.benchmarks.judgement import points_lost
+
+    records = [each for each in read_records(*options.data) if each.komi is not None]
+    records = records[: options.games or _REVIEWED_GAMES]
+    for name in options.checkpoint:
+        ours, judged = points_lost(records, name, options.trust, options.katago[0])
+        print(f"reviews by {name or 'shipped'}: {len(ours)} mistakes are listed in {len(records)} games")
+        if len(ours):
+            print(f"  The judge finds that {(judged >= 1).sum()} lose a point or more.", end=" ")
+            print(f"The median difference is {np.median(abs(ours - judged)):.1f} points.")
 
 
 def _counting(options: Namespace) -> None:
