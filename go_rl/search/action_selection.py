@@ -20,6 +20,7 @@ class SelectionConstants(NamedTuple):
     first_play_reduction: float
     candidates: int  # for sequential halving; 0 selects by PUCT at the root too
     c_scale: float
+    move_noise: float
     value_weighting: float
     own_weight: float
     plain_means: bool  # Do all of a node's visits count alike?
@@ -68,12 +69,12 @@ def root_action_selection(
     if not constants.candidates:
         return interior_action_selection(forest, root, constants)
     logits, children = forest.root_logits[tree], forest.children[root]
-    best, best_score = NONE, -math.inf
+    best, best_score, noise = NONE, -math.inf, constants.move_noise if round_visits else 1.0
     for action in range(len(logits)):
         child = children[action]
         if (0 if child == NONE else forest.visits[child] + forest.in_flight[child]) == round_visits:
             q = 0.0 if child == NONE else -forest.totals[child, UTILITY] / forest.visits[child]
-            score = forest.gumbels[tree, action] + logits[action] + sigma(q, round_visits, constants.c_scale)
+            score = noise * forest.gumbels[tree, action] + logits[action] + sigma(q, round_visits, constants.c_scale)
             if score > best_score:
                 best, best_score = action, score
     return best

@@ -16,6 +16,7 @@ class SearchConfig:
     prior_temperature: float = setting(1.05, "Above 1 it flattens the root's prior, which varies the games", 0.1, 100)
     candidates: int = setting(6, "Gumbel: how many moves are sampled at the root for sequential halving", 1)
     value_scale: float = setting(0.7, "Gumbel: c_scale of the Q transform. If it is too low, the policy stays flat", 0)
+    move_noise: float = setting(1.0, "Gumbel: the share of the noise that still counts among the candidates", 0, 1)
 
     # `PlayingConstants` explains the first six, and changes all but the last.
     first_play_reduction: float = internal(0.2)

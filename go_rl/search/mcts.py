@@ -43,6 +43,7 @@ class BatchedSearch:
             first_play_reduction=float(config.first_play_reduction),
             candidates=min(config.candidates, game.num_actions) if config.rule == "gumbel" else 0,
             c_scale=float(config.value_scale),
+            move_noise=float(config.move_noise),
             value_weighting=float(config.value_weighting),
             own_weight=float(config.own_weight),
             plain_means=(config.value_weighting, config.doubt_weighting, config.own_weight) == (0, 0, 1),

@@ -43,7 +43,7 @@ def gumbel_policy(forest: Forest, trees: np.ndarray, roots: np.ndarray, config: 
     improved = logits + sigma(q, most_visits, config.value_scale)
     # The budget may end after one visit of the last round. That visit can refute its move, so the runner-up stays in.
     finalists = visits >= np.maximum(np.sort(visits, axis=1)[:, -2:-1], np.minimum(most_visits, 1))
-    actions = np.where(finalists, improved + forest.gumbels[trees], -np.inf).argmax(axis=1)
+    actions = np.where(finalists, improved + config.move_noise * forest.gumbels[trees], -np.inf).argmax(axis=1)
     return _output(forest, roots, actions, np.exp(improved - improved.max(axis=1, keepdims=True)))
 
 

@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 30
 LOG_SECONDS = 5
+_MOST_SAVING = 0.02  # of the time. A large replay buffer takes seconds to write.
 _LAST_GROWTH = 0.5  # of the run. Later, a larger network would not make up for being slower.
 
 
@@ -44,6 +45,7 @@ class Run:
         started = training_clock()
         self._folder, self._saved, self._records = folder, folder.load_state(), request.records
         self._parts: dict[str, _Saved] = {}
+        self._save_seconds = 0.0  # that the last save took
         self.plan, network = plan_run(request, self._saved)
         self._stage = self._saved.get("stage", 0)  # its first sample
         plan, config = self.plan, self.plan.config_at(self._stage)
@@ -74,7 +76,7 @@ class Run:
             self.metrics.log_learning()
         if schedule.milestone("snapshot"):
             self._save_snapshot()
-        if schedule.running and schedule.due("save", SAVE_SECONDS):
+        if schedule.running and schedule.due("save", max(SAVE_SECONDS, self._save_seconds / _MOST_SAVING)):
             self._save()
 
     def is_due_to_rate(self, least_seconds: float) -> bool:
@@ -85,13 +87,13 @@ class Run:
         network = self.result.network() if self.schedule.progress >= 1 else self.learner.checked_network()
         self.metrics.log_strength(network, self._elo)
 
-    def read_records(self) -> tuple[Datasets, Datasets]:
+    def read_records(self, beside_selfplay: bool = False) -> tuple[Datasets, Datasets]:
         """Those of `--data`: to learn from, and held out."""
         known = self.result.games
         if known is None and self._saved:  # An older run divided its games in another way.
             known = self._records.marks()
         training, held_out, learned = self._records.datasets(
-            self.plan.game, self.config, self.learner.network.encoder, known
+            self.plan.game, self.config, self.learner.network.encoder, known, beside_selfplay
         )
         if training:
             self.result.games = learned
@@ -153,10 +155,11 @@ class Run:
         _log.info(f"Trained on {learner.samples_seen:,} samples. The network is {folder.latest}.{strength}")
 
     def _save(self) -> None:
-        network = self.result.network()
+        started, network = training_clock(), self.result.network()
         self.archive.flush()  # The folder then holds the games that the saved run has seen.
         parts = {name: part.state_dict() for name, part in self._parts.items()}
         self._folder.save(self.plan.state_dict() | {"stage": self._stage} | parts, network)
+        (self._save_seconds,) = distributed.largest(training_clock() - started)
 
     def _save_snapshot(self) -> None:
         self._folder.save_snapshot(self.result.newest(), self.learner.steps, self.schedule.seconds)

@@ -14,6 +14,7 @@ from go_rl.training.actors.recorded_starts import openings_for
 from go_rl.training.actors.start import start_actors
 from go_rl.training.data.batches import Batches
 from go_rl.training.data.replay_buffer import ReplayBuffer
+from go_rl.training.parallel.cuda_step import first_in_line
 from go_rl.training.run import Run, open_run
 from go_rl.training.setup.request import Request
 
@@ -27,10 +28,10 @@ def train_selfplay(request: Request) -> None:
 def _play_and_learn(run: Run, request: Request) -> None:
     plan, learner, schedule = run.plan, run.learner, run.schedule
     replay = run.keep("replay", ReplayBuffer(plan.game, learner.network.encoder))
-    records, _ = run.read_records()
+    records, _ = run.read_records(beside_selfplay=True)
     batches, rng = Batches(run, records), np.random.default_rng([plan.seed, plan.session, 0, 2])
 
-    with start_actors(run, request.actors, request.ray) as actors, run.session():
+    with start_actors(run, request.actors, request.ray) as actors, first_in_line(learner.device), run.session():
         is_unrated = learner.steps == 0
         while schedule.running:
             # Send the actors the newest weights, and the board to play on.

@@ -42,6 +42,14 @@ def test_the_target_trusts_q_more_as_the_visits_grow(budget, odds):
     assert better / worse == pytest.approx(odds, abs=1e-3)
 
 
+@pytest.mark.parametrize(("move_noise", "action"), [(1.0, 2), (0.4, 0)])
+def test_noise_picks_the_candidates_but_may_count_for_less_among_them(move_noise, action):
+    """Move 2 is 1.79 logits behind move 0, and has 3 of noise."""
+    settings = {"candidates": 2, "simulations": 4, "move_noise": move_noise}
+    search = BanditSearch([0.6, 0.3, 0.1], [0, 0, 0], noise=np.array([0, 0, 3.0]), **settings)
+    assert (search.visits, search.action) == ([2, 0, 2], action)
+
+
 def test_completed_q_gives_unvisited_moves_the_mixed_value():
     q, visits = np.array([[0.6, -0.2, 0], [0, 0, 0]]), np.array([[3, 1, 0], [0, 0, 0]])
     completed = completed_q(q, visits, np.array([[0.2, 0.6, 0.2]] * 2), estimates=np.array([0.5, -0.3]))

@@ -20,11 +20,15 @@ def records(tmp_path):
     return tmp_path / "games.sgf"
 
 
-def test_each_batch_has_its_share_of_the_records(go_rl, records, tmp_path, monkeypatch):
+def test_each_batch_has_its_share_of_the_records_moves_and_winners(go_rl, records, tmp_path, monkeypatch):
     step, recorded = Learner.step, []
 
     def counting_step(learner, samples, progress):
-        recorded.append(int((np.abs(samples.planes[:, 23, 0, 0]) == 80).sum()))
+        is_recorded = np.abs(samples.planes[:, 23, 0, 0]) == 80
+        recorded.append(int(is_recorded.sum()))
+        assert np.array_equal(np.isnan(samples.leads), is_recorded)
+        assert np.array_equal(np.isnan(samples.ownership[:, 0]), is_recorded)
+        assert not samples.values[is_recorded].any()
         step(learner, samples, progress)
 
     monkeypatch.setattr(Learner, "step", counting_step)

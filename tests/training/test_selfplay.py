@@ -5,6 +5,7 @@ from run_helpers import self_play
 
 from go_rl import load_game
 from go_rl.records.record import Record, Result
+from go_rl.training.actors.crowded_board import crowded_board
 from go_rl.training.actors.curriculum import board_size
 from go_rl.training.actors.games import SelfPlayConfig, blended_targets, resampled, surprises
 from go_rl.training.data.replay_buffer import ReplayWindow
@@ -38,7 +39,7 @@ def test_a_handicap_game_gets_the_komi_that_the_network_finds_fair():
         return uniform_evaluator(game)(planes)._replace(leads=komi - 30 * np.sign(komi))
 
     records = self_play(game, 60, evaluator=black_takes_30_more_points, uneven_share=0.5, varied_share=0.0)
-    assert {len(record.setup) for record in records} == {0, 2, 3}
+    assert {len(record.setup) for record in records} == {0, 2, 3, 4}
     assert {record.komi for record in records if not record.setup} == {7.5}
     komis = [record.komi for record in records if record.setup]
     assert (np.mean(komis), np.std(komis)) == pytest.approx((30, 3), abs=1.5)
@@ -64,6 +65,25 @@ def test_recorded_positions_keep_their_stones_and_get_other_komi():
     records = self_play(game, 30, openings=[opening], recorded_start_share=1.0, uneven_share=1.0)
     assert len({record.komi for record in records}) > 5
     assert all(not record.setup and [*record.states(game)][-1].score == record.score for record in records)
+
+
+def test_crowded_boards_show_large_groups_that_die_and_others_that_live():
+    game, fates = load_game("go:size=9"), set()
+    for record in self_play(game, 30, crowded_share=1.0, varied_share=0.0, decided_value=1.0):
+        states = list(record.states(game))
+        start, end = states[record.targets.turns[0]], states[-1]
+        assert (end.score, record.komi % 0.5) == (record.score, 0)
+        fates |= {
+            (end.board == sign)[start.board == sign].all() for sign in (1, -1) if (start.board == sign).sum() > 25
+        }
+    assert fates == {False, True}
+
+
+@pytest.mark.parametrize("size", [2, 9, 19])
+def test_a_crowded_board_plays_each_point_at_most_once(size, rng):
+    boards = [crowded_board(load_game(f"go:size={size}"), rng) for _ in range(50)]
+    assert all(len(set(each.moves[:, 1])) == len(each.moves) for each in boards)
+    assert 0.6 < np.mean([len(each.moves) for each in boards]) / size**2 < 0.85
 
 
 def test_each_seed_plays_new_games():

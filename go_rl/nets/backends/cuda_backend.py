@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import queue
 import threading
 from collections.abc import Iterator
@@ -43,16 +44,16 @@ class CudaEvaluator:
 
     def __init__(self, network: Network, device: torch.device, threads: int, batch_size: int) -> None:
         self.config, self._half = network.config, half_precision(network, device)
-        self._idle: queue.SimpleQueue[_Graph] = queue.SimpleQueue()
+        self._idle: queue.SimpleQueue[_Graphs] = queue.SimpleQueue()
         for _ in range(threads):
-            self._idle.put(_Graph(self._half, batch_size))
+            self._idle.put(_Graphs(self._half, batch_size))
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
-        graph = self._idle.get()
+        graphs = self._idle.get()
         try:
-            return graph(planes)
+            return graphs(planes)
         finally:
-            self._idle.put(graph)
+            self._idle.put(graphs)
 
     def load(self, network: Network) -> None:
         """Take on the weights of a network of the same shape, while no thread is evaluating."""
@@ -94,25 +95,26 @@ def half_precision(network: Network, device: torch.device) -> Network:
     return half
 
 
-class _Graph:
-    """One thread's access to a shared network: its own stream, and a CUDA graph of the whole forward pass.
+class _Graphs:
+    """One thread's access to a shared network: its own stream, and CUDA graphs of the whole forward pass.
 
-    The graph evaluates `capacity` positions, however few it is given, and is replayed as often as a batch needs.
-    Other threads run while this one waits for the GPU.
+    A graph evaluates a fixed number of positions, however few it is given. That for `capacity` is replayed as often as
+    a batch needs, and a smaller one takes the rest. Other threads run while this one waits for the GPU.
     """
 
     def __init__(self, network: Network, capacity: int) -> None:
         self._device, empty = network.device, network.game.batch(capacity)
-        # The graph holds only the addresses of the weights, so the view must be kept alive.
+        # A graph holds only the addresses of the weights, so the view must be kept alive.
         self._view = InferenceView(network, ("evaluation",), torch.float16)
         self._planes = torch.from_numpy(network.encoder.encode(empty, empty.legal_mask())).to(self._device)
-        self._stream, self._graph = torch.cuda.Stream(self._device), torch.cuda.CUDAGraph()
-        self._finished = torch.cuda.Event(blocking=True)  # Waiting on it leaves the core free.
+        self._stream, self._finished = torch.cuda.Stream(self._device), torch.cuda.Event(blocking=True)
+        self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}  # with their results, by positions
 
         with torch.no_grad(), setting_up(self._stream):
-            self._view(self._planes)  # Libraries set themselves up at the first call, which cannot be recorded.
-            with recording(self._graph, self._stream):
-                (self._results,) = self._view(self._planes)
+            for count in {math.ceil(capacity * quarters / 4) for quarters in (1, 2, 3, 4)}:
+                self._view(self._planes[:count])  # Libraries set themselves up at first, which cannot be recorded.
+                with recording(graph := torch.cuda.CUDAGraph(), self._stream):
+                    self._graphs[count] = graph, self._view(self._planes[:count])[0]
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
         """It waits only once, since after each wait it must queue behind the GPU's other processes again."""
@@ -120,10 +122,11 @@ class _Graph:
             parts = torch.from_numpy(planes).pin_memory().to(self._device, non_blocking=True).split(len(self._planes))
             results = torch.cat([self._replay(part) for part in parts]).to("cpu", non_blocking=True)
             self._finished.record(self._stream)
-        self._finished.synchronize()
+        self._finished.synchronize()  # A blocking event leaves the core free.
         return Evaluation.unpack(results.numpy())
 
-    def _replay(self, planes: torch.Tensor) -> torch.Tensor:
+    def _replay(self, planes: Tensor) -> Tensor:
+        graph, results = self._graphs[min(count for count in self._graphs if count >= len(planes))]
         self._planes[: len(planes)] = planes
-        self._graph.replay()
-        return self._results[: len(planes)].clone()
+        graph.replay()
+        return results[: len(planes)].clone()

@@ -15,6 +15,7 @@ from go_rl.records.record import Record, Result, SearchTargets
 from go_rl.search.config import SearchConfig
 from go_rl.search.evaluator import Evaluation, Evaluator
 from go_rl.search.mcts import BatchedSearch
+from go_rl.training.actors.crowded_board import crowded_board
 
 # Search steps between checks for finished searches. A Gumbel search needs no more than this; with longer searches,
 # the games with a small budget move on without waiting for the others.
@@ -46,8 +47,9 @@ class SelfPlayConfig:
     )
     varied_share: float = setting(0.5, "The share of games that begin with random moves", 0, 1)
     uneven_share: float = setting(0.0, "Go: the share of games from the empty board that get a handicap", 0, 1)
+    crowded_share: float = setting(0.0, "Go: the share of games that begin among large random groups", 0, 1)
     recorded_start_share: float = setting(
-        0.25, "With `--data`: the share of games that go on from a random position of a record", 0, 1
+        0.25, "With `--data`: the share of the others that go on from a random position of a record", 0, 1
     )
     misjudged_share: float = setting(
         0.0, "The share of those positions that are ones where the network is surest of the wrong winner", 0, 1
@@ -176,14 +178,18 @@ class SelfPlay:
         A random move after a recorded position often invades a territory, which neither records nor self-play show.
         """
         config, rng, opening = self._config, self._rng, self._empty_opening
-        if self._openings and rng.random() < config.recorded_start_share:
+        if isinstance(self._game, Go) and config.crowded_share and rng.random() < config.crowded_share:
+            opening = crowded_board(self._game, rng)
+        elif self._openings and rng.random() < config.recorded_start_share:
             opening = self._openings[int(rng.integers(len(self._openings)))]
         komi, setup = self._game.komi if opening.komi is None else opening.komi, opening.setup
         size, varied = self._game.size, rng.random() < config.varied_share
         if isinstance(self._game, Go) and size >= 5 and opening is self._empty_opening:
-            stones = int(rng.integers(2, size // 2 + 1)) if rng.random() < config.uneven_share else 0
+            stones = int(rng.integers(2, (size + 3) // 2)) if rng.random() < config.uneven_share else 0
             setup = tuple(Move(0, action) for action in free_handicap(size, stones))
-        *_, state = replace(opening, komi=komi, setup=setup).states(self._game)
+        batch, moves = self._game.start(komi, setup).as_batch(), opening.moves
+        batch.replay(moves, np.array([0]), np.array([len(moves)]))
+        state = State(batch, setup, tuple(map(Move._make, moves.tolist())))
         if state.is_terminal or len(state.moves) >= self._game.move_cap:
             state = self._game.start(komi)
         if varied:

@@ -154,10 +154,10 @@ class ActorPool:
     def wants_weights(self, schedule: Schedule) -> bool:
         """Quantising new weights costs a CPU actor 0.3 seconds on 9x9, so they come less often as learning slows.
 
-        On a GPU, what costs time is to choose the recorded starts that go with them.
+        On a GPU, new weights cost the cached evaluations, and the time to choose the recorded starts that go with them.
         """
-        every = _conversion_cost(self.game) * min(3 + schedule.seconds / 50, 30) if self._hosts.device == "cpu" else 5
-        return schedule.due("publish", every)
+        on_cpu, cost = self._hosts.device == "cpu", _conversion_cost(self.game)
+        return schedule.due("publish", cost * min(3 + schedule.seconds / 50, 30) if on_cpu else 5 * cost**0.5)
 
     def publish(self, game: Game, update: Update) -> None:
         """Actors get it with their next rounds. With a new game, they drop their unfinished ones."""

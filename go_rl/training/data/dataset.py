@@ -46,7 +46,7 @@ class Dataset:
     """Only training needs `endings`: estimates of the ownership where a game does not show it.
 
     If bool [G, 2] `sides` is given, it says for each game whether Black's moves are targets, and White's. All positions
-    still teach the result.
+    still teach the result. Without `margins`, a count teaches only who won.
     """
 
     def __init__(
@@ -56,8 +56,9 @@ class Dataset:
         records: Iterable[Record],
         endings: bool = False,
         sides: np.ndarray | None = None,
+        margins: bool = True,
     ) -> None:
-        self._sides = sides
+        self._sides, self._margins = sides, margins
         self.game, self._games, self._positions = game, _RecordedGames(game, encoder), 0
         self._first_position = Column(np.int64)  # of each game
         self._result = Column(np.float16)  # each game's value for the first player, or NaN if unknown
@@ -124,6 +125,8 @@ class Dataset:
         policies = (np.arange(self.game.num_actions) == actions[:, None]).astype(np.float16)
         signs, searched = 1 - 2 * players, rows >= 0
         values, leads = self._result[games].astype(np.float32) * signs, self._games.scores[games] * signs
+        if not self._margins:
+            leads[:] = np.nan
         for targets, column in zip((policies, values, leads), self._targets[1:], strict=True):
             targets[searched] = column[rows[searched]]
         if self._sides is not None:

@@ -74,8 +74,13 @@ class TrainingRecords:
         """Those of all the games. None without `--data`."""
         return self._collection.marks(np.arange(len(self._collection.table.games))) if self else None
 
-    def datasets(self, game: Game, config: Config, encoder: Encoder, learned: np.ndarray | None) -> Split:
-        """Of the game's own size, and of each mixed one that has records. No `learned` game is held out."""
+    def datasets(
+        self, game: Game, config: Config, encoder: Encoder, learned: np.ndarray | None, beside_selfplay: bool
+    ) -> Split:
+        """Of the game's own size, and of each mixed one that has records. No `learned` game is held out.
+
+        Self-play shows ownership better than playouts, and leads better than records: only close games get counted.
+        """
         split = Split({}, {}, np.zeros(0, np.int32) if learned is None else learned)
         if not self:
             return split
@@ -84,7 +89,9 @@ class TrainingRecords:
         for size in np.unique(games["size"][rows]).tolist():
             kept, held_out = collection.split(rows[games["size"][rows] == size], config.validation_share, learned)
             board, records, sides = game.resized(size), collection.records, config.data.sides
-            split.training[size] = Dataset(board, encoder, records(kept), endings=True, sides=sides(games[kept]))
+            split.training[size] = Dataset(
+                board, encoder, records(kept), not beside_selfplay, sides(games[kept]), margins=not beside_selfplay
+            )
             if len(held_out):
                 split.held_out[size] = Dataset(board, encoder, records(held_out), sides=sides(games[held_out]))
             split = split._replace(learned=np.union1d(split.learned, collection.marks(kept)))

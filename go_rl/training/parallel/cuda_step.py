@@ -2,7 +2,7 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
 import torch
@@ -15,6 +15,18 @@ from go_rl.nets.resnet import Block
 from go_rl.training.data.game_store import Samples
 
 _PLAIN_CALLS = 2  # Optimisers, libraries and the compiler set themselves up in these, which cannot be recorded.
+
+
+@contextlib.contextmanager
+def first_in_line(device: torch.device) -> Iterator[None]:
+    """Within it, this thread's work on a GPU goes first. Otherwise each of its kernels would wait for every actor."""
+    if device.type != "cuda":
+        yield
+        return
+    torch.cuda.current_stream(device).synchronize()
+    with torch.cuda.stream(stream := torch.cuda.Stream(device, priority=-1)):
+        yield
+    stream.synchronize()
 
 
 class CudaGraphs:
@@ -47,7 +59,7 @@ class CudaGraphStep:
     def __init__(self, step: Callable[[Targets], dict[str, Tensor]], samples: Samples, device: torch.device) -> None:
         self._step, self._device, self._calls = step, device, 0
         self._targets = Targets(*(torch.from_numpy(array).to(device) for array in samples))
-        self._stream, self._graph = torch.cuda.Stream(device), torch.cuda.CUDAGraph()
+        self._stream, self._graph = torch.cuda.Stream(device, priority=-1), torch.cuda.CUDAGraph()
         self._finished = torch.cuda.Event(blocking=True)
 
     def __call__(self, samples: Samples) -> dict[str, Tensor]:
