@@ -9,6 +9,7 @@ from time import monotonic, process_time, sleep
 
 _BEAT_SECONDS = 0.1
 _SHORTEST_PAUSE = 1.0  # seconds. A busy machine does not keep a thread waiting for so long.
+_MOST_WORK = 0.25  # of a gap that is a pause. Even on a busy machine, a working process gets this much of a core.
 
 
 class _Heartbeat:
@@ -23,8 +24,9 @@ class _Heartbeat:
             (then, worked_then), now, worked = self._last, monotonic(), process_time()
             self._last = now, worked
             # A library that holds the interpreter's lock delays the thread too, but it works meanwhile.
-            if (idle := (now - then) - (worked - worked_then)) > _SHORTEST_PAUSE:
-                self._paused += idle
+            gap, work = now - then, worked - worked_then
+            if gap - work > _SHORTEST_PAUSE and work < _MOST_WORK * gap:
+                self._paused += gap - work
             return self._paused
 
     def _beat(self) -> None:

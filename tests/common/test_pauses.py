@@ -70,5 +70,17 @@ def test_an_engine_is_not_late_by_the_time_that_we_were_stopped(tmp_path):
     assert stopped_for_a_while(tmp_path, ENGINE) == ("done\n", "")
 
 
+@pytest.mark.parametrize(("gap", "work", "paused"), [(4, 0.5, 3.5), (4, 2, 0), (0.9, 0, 0)])
+def test_work_on_half_a_core_is_no_pause(gap, work, paused):
+    """In another process, since this one's heartbeat reads the same clocks."""
+    code = f"""
+from go_rl.common import pauses
+pauses._Heartbeat._beat = lambda self: None
+pauses.monotonic, pauses.process_time = iter([0, {gap}]).__next__, iter([0, {work}]).__next__
+print(pauses.paused_seconds())
+"""
+    assert float(subprocess.check_output([sys.executable, "-c", code])) == paused
+
+
 def test_neither_working_nor_waiting_is_a_pause():
     assert float(subprocess.check_output([sys.executable, "-c", BUSY_THEN_IDLE])) == 0
