@@ -6,6 +6,7 @@ import math
 import queue
 import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,8 +34,8 @@ def setting_up(stream: torch.cuda.Stream) -> Iterator[None]:
         torch.cuda.synchronize(stream.device)
 
 
-def recording(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream) -> torch.cuda.graph:
-    return torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local")
+def recording(graph: torch.cuda.CUDAGraph, stream: torch.cuda.Stream, pool: Any = None) -> torch.cuda.graph:
+    return torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local")
 
 
 class CudaEvaluator:
@@ -110,10 +111,11 @@ class _Graphs:
         self._stream, self._finished = torch.cuda.Stream(self._device), torch.cuda.Event(blocking=True)
         self._graphs: dict[int, tuple[torch.cuda.CUDAGraph, Tensor]] = {}  # with their results, by positions
 
+        pool = torch.cuda.graph_pool_handle()  # They can share their memory, since each result is copied at once.
         with torch.no_grad(), setting_up(self._stream):
-            for count in {math.ceil(capacity * quarters / 4) for quarters in (1, 2, 3, 4)}:
+            for count in sorted({math.ceil(capacity * quarters / 4) for quarters in (1, 2, 3, 4)}, reverse=True):
                 self._view(self._planes[:count])  # Libraries set themselves up at first, which cannot be recorded.
-                with recording(graph := torch.cuda.CUDAGraph(), self._stream):
+                with recording(graph := torch.cuda.CUDAGraph(), self._stream, pool):
                     self._graphs[count] = graph, self._view(self._planes[:count])[0]
 
     def __call__(self, planes: np.ndarray) -> Evaluation:
