@@ -1,12 +1,13 @@
 """Finding a game's costliest moves. The command and the page both list `costliest(review_moves(record))`."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from go_rl.agents.networks import load_network
-from go_rl.agents.neural import PuctAgent, scaled_visits
+from go_rl.agents.neural import MOST_VISITS, PuctAgent, scaled_visits
 from go_rl.common.errors import InputError
 from go_rl.games import Move, State
 from go_rl.games.go.counting.life import judge
@@ -17,6 +18,7 @@ LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's erro
 LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
 _VISITS = 100
+_LONGER = 4  # times the visits, for the search that confirms a mistake
 _LONGEST_LINE = 6
 
 
@@ -55,15 +57,16 @@ def review_moves(
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")
     by_points = network.has_lead
+    least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
     budget = visits or scaled_visits(_VISITS, game)
     known: dict[Hashable, _Verdict] = {}
 
-    def verdict(played: int, state: State) -> _Verdict:
+    def verdict(played: int, state: State, visits: int = budget) -> _Verdict:
         if (searched := state_for_search(state)).is_terminal:
             lead = searched.score * (1 - 2 * state.to_play)
             return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, ())
-        if (key := (played, state.key)) not in known:
-            *_, last = PuctAgent(game, network, budget, np.random.default_rng(0)).analyse(searched, None, budget)
+        if (key := (played, state.key, visits)) not in known:
+            *_, last = PuctAgent(game, network, visits, np.random.default_rng(0)).analyse(searched, None, visits)
             standing = last.lead if by_points else last.win_rate
             assert standing is not None
             known[key] = _Verdict(standing, last.candidates[0].line)
@@ -78,9 +81,13 @@ def review_moves(
             yield None
             continue
         # Both positions have the same player to move and the same search, so much of the network's bias cancels.
-        after_played, after_best = (verdict(index + 1, state.play(each)).standing for each in (action, line[0]))
-        loss = round(after_played - after_best, 1 if by_points else 3)
-        losses, least = ((loss, None), LEAST_LOSS) if by_points else ((None, loss), LEAST_WIN_RATE_LOSS)
+        # The largest losses are often the largest errors, so a longer search must confirm each.
+        after, loss = [state.play(each) for each in (action, line[0])], math.inf
+        for each in (budget, min(_LONGER * budget, MOST_VISITS)):
+            if loss >= least:
+                after_played, after_best = (verdict(index + 1, position, each).standing for position in after)
+                loss = min(loss, round(after_played - after_best, 1 if by_points else 3))
+        losses = (loss, None) if by_points else (None, loss)
         yield Mistake(index + 1, Move(player, action), _as_moves(state, line), *losses) if loss >= least else None
 
 

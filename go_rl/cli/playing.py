@@ -29,7 +29,7 @@ def add_commands(commands: arguments.Commands) -> None:
     add = review_parser.add_argument
     add("paths", type=Path, nargs="+", metavar="PATH", help=arguments.RECORDS_HELP)
     add("--to", type=Path, required=True, metavar="DIR", help="the folder for the annotated copies")
-    add("--visits", type=arguments.count, metavar="N", help="for each search (default: 100 on 9x9, and 22 on 19x19)")
+    add("--visits", type=arguments.count, metavar="N", help="for each first search (default: 100 on 9x9, 22 on 19x19)")
     add("--komi", type=arguments.komi, default=0.0, metavar="K", help="for records that name none (default: 0)")
     add("--checkpoint", default="", metavar="F", help="the network that judges (default: the shipped one)")
     arguments.add_device(review_parser, "cpu")

@@ -2,11 +2,13 @@
 
 import json
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 from sgfmill import sgf, sgf_grammar
 
 from go_rl.agents.networks import SHIPPED_SMALL
+from go_rl.agents.neural import PuctAgent
 from go_rl.agents.review import review_moves
 from go_rl.records.sgf import read_sgf
 
@@ -138,6 +140,17 @@ def test_under_tromp_taylor_rules_passing_with_a_dead_stone_inside_loses_the_ter
 def test_an_early_pass_is_a_mistake_even_if_it_ends_the_game():
     _, white, black = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ee];W[];B[])"), visits=8)
     assert white.points_lost > 5 and black.points_lost > 5
+
+
+@pytest.mark.parametrize(("longer", "listed"), [(9.0, 6.0), (3.0, 3.0), (1.0, None)])
+def test_a_loss_counts_only_as_far_as_a_longer_search_confirms_it(longer, listed, monkeypatch):
+    def analyse(agent, state, time_limit, visits):
+        lead = {8: 6.0, 32: longer}[visits] if state.moves == ((0, 0),) else 0.0
+        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=(40,))])
+
+    monkeypatch.setattr(PuctAgent, "analyse", analyse)
+    (mistake,) = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ai])"), visits=8)
+    assert (mistake and mistake.points_lost) == listed
 
 
 def test_a_review_may_go_on_from_any_move():
