@@ -1,6 +1,5 @@
 """Finding a game's costliest moves. The command and the page both list `costliest(review_moves(record))`."""
 
-import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -61,7 +60,7 @@ def review_moves(
     budget = visits or scaled_visits(_VISITS, game)
     known: dict[Hashable, _Verdict] = {}
 
-    def verdict(played: int, state: State, visits: int = budget) -> _Verdict:
+    def verdict(played: int, state: State, visits: int) -> _Verdict:
         if (searched := state_for_search(state)).is_terminal:
             lead = searched.score * (1 - 2 * state.to_play)
             return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, ())
@@ -72,21 +71,23 @@ def review_moves(
             known[key] = _Verdict(standing, last.candidates[0].line)
         return known[key]
 
+    def loss_between(played: int, after_played: State, after_best: State, visits: int) -> float:
+        """Both positions have the same player to move and the same search, so much of the network's bias cancels."""
+        difference = verdict(played, after_played, visits).standing - verdict(played, after_best, visits).standing
+        return round(difference, 1 if by_points else 3)
+
     for index, (state, (player, action)) in enumerate(zip(record.states(game), record.moves.tolist(), strict=False)):
         if index < first:
             continue
         is_closing_pass = (record.moves[index:, 1] == game.pass_action).all() and _is_finished(state)
         # A move that only other rules allow is not judged.
-        if is_closing_pass or action not in state.legal_actions() or (line := verdict(index, state).line)[0] == action:
+        is_judged = not is_closing_pass and action in state.legal_actions()
+        if not is_judged or (line := verdict(index, state, budget).line)[0] == action:
             yield None
             continue
-        # Both positions have the same player to move and the same search, so much of the network's bias cancels.
-        # The largest losses are often the largest errors, so a longer search must confirm each.
-        after, loss = [state.play(each) for each in (action, line[0])], math.inf
-        for each in (budget, min(_LONGER * budget, MOST_VISITS)):
-            if loss >= least:
-                after_played, after_best = (verdict(index + 1, position, each).standing for position in after)
-                loss = min(loss, round(after_played - after_best, 1 if by_points else 3))
+        after = state.play(action), state.play(line[0])
+        if (loss := loss_between(index + 1, *after, budget)) >= least:  # The largest losses are often mere errors.
+            loss = min(loss, loss_between(index + 1, *after, min(_LONGER * budget, MOST_VISITS)))
         losses = (loss, None) if by_points else (None, loss)
         yield Mistake(index + 1, Move(player, action), _as_moves(state, line), *losses) if loss >= least else None
 

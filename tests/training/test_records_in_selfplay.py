@@ -7,7 +7,9 @@ from run_helpers import TINY, same_weights, state_of
 import go_rl as library
 from go_rl.search.evaluator import Evaluation
 from go_rl.training.actors.recorded_starts import recorded_starts
+from go_rl.training.config import Config
 from go_rl.training.data.dataset import Dataset
+from go_rl.training.data.records import TrainingRecords
 from go_rl.training.learner import Learner
 
 # Only these games have setup stones, this komi and a draw.
@@ -36,6 +38,16 @@ def test_each_batch_has_its_share_of_the_records_moves_and_winners(go_rl, record
     assert go_rl(*command, "--run", tmp_path / "run", "--data", records)[0] == 0
     assert (recorded, state_of(tmp_path / "run")["replay"]["samples_used"]) == ([8] * 5, 5 * 24)
     assert "holds a run whose data is" in go_rl(*command, "--run", tmp_path / "run")[2]
+
+
+@pytest.mark.parametrize("beside_selfplay", [False, True])
+def test_only_records_alone_teach_margins_and_the_ownership_of_playouts(beside_selfplay, tmp_path):
+    (tmp_path / "game.sgf").write_text(GAMES.replace("RE[0]", "RE[B+3.5]"))
+    game, records = library.load_game("go:size=5"), TrainingRecords([tmp_path / "game.sgf"])
+    split = records.datasets(game, Config(), game.default_encoder, None, beside_selfplay)
+    samples = split.training[5].samples(np.arange(5))
+    assert (np.isnan(samples.leads).all(), np.isnan(samples.ownership).all()) == (beside_selfplay, beside_selfplay)
+    assert samples.values.tolist() == [-1, 1, -1, -1, 1]
 
 
 def test_games_go_on_from_recorded_positions_and_repeat(records, tmp_path):

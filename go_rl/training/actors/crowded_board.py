@@ -1,7 +1,7 @@
 """Random boards full of large groups, many without two eyes.
 
-Games seldom show a large dead group, and hardly ever one that surrounds a living one. A network that never meets them
-takes every large group to be alive (Wang et al., 2023, "Adversarial policies beat superhuman Go AIs").
+Games seldom show a large dead group, and hardly ever one that surrounds a living one. Our networks misread those,
+and even KataGo has such blind spots (Wang et al., 2023, "Adversarial policies beat superhuman Go AIs").
 """
 
 import numpy as np

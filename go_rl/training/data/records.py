@@ -84,13 +84,13 @@ class TrainingRecords:
         split = Split({}, {}, np.zeros(0, np.int32) if learned is None else learned)
         if not self:
             return split
-        collection, games = self._collection, self._collection.table.games
+        collection, games, alone = self._collection, self._collection.table.games, not beside_selfplay
         rows = collection.choose(game.size, config.data, also=config.listed_sizes())
         for size in np.unique(games["size"][rows]).tolist():
             kept, held_out = collection.split(rows[games["size"][rows] == size], config.validation_share, learned)
             board, records, sides = game.resized(size), collection.records, config.data.sides
             split.training[size] = Dataset(
-                board, encoder, records(kept), not beside_selfplay, sides(games[kept]), margins=not beside_selfplay
+                board, encoder, records(kept), sides=sides(games[kept]), endings=alone, margins=alone
             )
             if len(held_out):
                 split.held_out[size] = Dataset(board, encoder, records(held_out), sides=sides(games[held_out]))
