@@ -1,152 +1,112 @@
 #!/usr/bin/env python3
-"""Teach a strong network what its own long searches find. On a CPU, this gains where ordinary self-play loses.
+"""Teach a strong network the score on a CPU, where ordinary self-play would weaken it. See `searched_games.py`.
 
-The few games that a CPU can play have results that are mostly noise, so none is a target: values and leads are those
-of the searches that follow, and ownership is held to what it was. A game can therefore stop once it is decided.
+The same command resumes. A network from earlier in the run lies in the result's place until it ends.
 """
 
 import argparse
 import io
-import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import trange
+from searched_games import SearchedGames
+from tqdm import tqdm
 
-from go_rl.arena.openings import random_opening
+import go_rl
 from go_rl.common.files import write_atomically
 from go_rl.games import Go
-from go_rl.games.base import NO_ACTION
-from go_rl.nets.backends.evaluators import Backend, make_evaluator
+from go_rl.nets.backends.tied.convert import convert
 from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
-from go_rl.nets.losses import log_errors
-from go_rl.nets.network import Network, as_float_planes
-from go_rl.nets.resnet import ResNet
-from go_rl.nets.symmetric_weights import ties_of
-from go_rl.search.cache import CachedEvaluator
-from go_rl.search.config import TUNED
-from go_rl.search.mcts import BatchedSearch
+from go_rl.nets.network import Experience, Network
+from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.game_store import Samples
+from go_rl.training.data.records import TrainingRecords
 from go_rl.training.learner import Learner, LearnerConfig
 
-GAMES_IN_FILE, DECIDED, DECAY, PRIOR_SHARE = 8, 0.9, 0.9, 0.15
-POINTS_IN_BATCH, POSITIONS_FOR_DOUBTS, RIDGE = 11_000, 24_000, 300
+OWN_BATCHES, MIXED_BATCHES = 11, 3  # in a round, from each stream of the network's own board, and of another
+STEPS_BETWEEN_SAVES = 200
 LEARNER = LearnerConfig(
     muon_rate=0.0004,  # At 0.002, the steps' noise undoes the gain.
     adam_rate=0.00015,
     warmup_share=1e-9,  # Above 0, batch normalisation keeps its statistics.
-    decay_share=0.8,
-    average_steps=100,
+    decay_share=0.7,
+    average_steps=50,
     value_weight=3,
-    margin_weight=2,
+    margin_weight=5,
+    ownership_weight=6,
 )
 
-# Arrays of N rows, for the player to move: planes, legal, and the search's policies, values and leads. Then
-# later_values and later_leads, which are the lambda-returns of those.
-Positions = dict[str, np.ndarray]
+
+def evaluator_of(network: Network, game: Go) -> TiedEvaluator:
+    if (weights := convert(network)) is None:
+        raise SystemExit("the network's weights must be tied, as the shipped ones are")
+    return TiedEvaluator(weights, game)
 
 
-def play(network: Network, visits: int, rng: np.random.Generator) -> Positions:
-    game, encoder = network.game, network.encoder
-    states = game.batch([random_opening(game.initial_state(), 4, rng) for _ in range(GAMES_IN_FILE)])
-    search = BatchedSearch(game, GAMES_IN_FILE, TUNED.search_config(visits), rng, encoder)
-    evaluator = CachedEvaluator(make_evaluator(network), ignored=encoder.history)
-    turns, decided_for = [], np.zeros(GAMES_IN_FILE)
-    while (rows := np.flatnonzero(~states.done & (decided_for < 4))).size:
-        playing, actions = states.take(rows), np.full(GAMES_IN_FILE, NO_ACTION)
-        actions[rows], policies, values, leads = search.search(playing, evaluator)
-        legal = playing.legal_mask()
-        turns.append((rows, encoder.encode(playing, legal), legal, policies.astype(np.float16), values, leads))
-        decided_for[rows] = np.where(np.abs(values) > DECIDED, decided_for[rows] + 1, 0)
-        states.advance(actions)
-    returns, positions = np.full((2, GAMES_IN_FILE), np.nan), []
-    for rows, *columns in reversed(turns):
-        found = np.array(columns[-2:])
-        returns[:, rows] = np.where(np.isnan(returns[:, rows]), found, (1 - DECAY) * found - DECAY * returns[:, rows])
-        positions.append((*columns, *returns[:, rows].astype(np.float32)))
-    names = ("planes", "legal", "policies", "values", "leads", "later_values", "later_leads")
-    return dict(zip(names, map(np.concatenate, zip(*positions, strict=True)), strict=True))
+def between(old: Network, new: Network, share: float) -> Network:
+    """A part of the change keeps most of the gain, and little of the steps' noise (Wortsman et al., 2022, WiSE-FT)."""
+    network = old.copy()
+    for weights, learned in zip(network.module.parameters(), new.module.parameters(), strict=True):
+        weights.data.lerp_(learned.data, share)
+    return network
 
 
-def positions_of(network: Network, games: int, visits: int, folder: Path) -> Positions:
-    """The files of the same network and visits are used again."""
-    files, name = [], f"{network.checksum():08x}-{network.game.size}-{visits}"
-    for number in trange(math.ceil(games / GAMES_IN_FILE), desc=str(network.game), disable=None):
-        if not (path := folder / f"{name}-{number}.npz").exists():
-            positions = play(network, visits, np.random.default_rng(number))
-            np.savez_compressed(content := io.BytesIO(), **positions)  # type: ignore[arg-type]
-            write_atomically(path, content.getvalue())
-        files.append(dict(np.load(path)))
-    return {name: np.concatenate([each[name] for each in files]) for name in files[0]}
+def batches(learner: Learner, old: Network, data: Sequence[Path]) -> Iterator[Samples]:
+    """Threads play each round with the latest network, while the round before is learned."""
+    rng, own = np.random.default_rng(learner.steps), Go(old.game.size)
+    records = [Dataset(own, old.encoder, go_rl.read_records(path, size=own.size)) for path in data]
+    boards = [(own, records, OWN_BATCHES)] * 2 + [(Go(size), [], MIXED_BATCHES) for size in old.mixed_sizes]
+    streams = [
+        (SearchedGames(game, evaluator_of(old, game), starts, rng.spawn(1)[0]), count) for game, starts, count in boards
+    ]
+    played: list[Samples] = []
+    with ThreadPoolExecutor() as threads:
+        while True:
+            evaluators = {game: evaluator_of(learner.averaged, game) for game in {each.game for each, _ in streams}}
+            playing = [threads.submit(each.batches, evaluators[each.game], count) for each, count in streams]
+            yield from (played[index] for index in rng.permutation(len(played)))
+            played = [batch for each in playing for batch in each.result()]
 
 
-def samples(positions: Positions, rows: np.ndarray, teacher: Backend) -> Samples:
-    """A share of the old policy stays in the target, for the moves that the search never tried."""
-    planes, legal = positions["planes"][rows], positions["legal"][rows]
-    assert isinstance(teacher, TiedEvaluator)
-    logits, *_, ownership = teacher.all_heads(planes)
-    priors = torch.tensor(np.where(legal, logits, -np.inf)).softmax(dim=1).numpy()
-    policies = (1 - PRIOR_SHARE) * positions["policies"][rows] + PRIOR_SHARE * priors
-    values, leads = positions["later_values"][rows], positions["later_leads"][rows]
-    return Samples(planes, legal, policies, np.zeros_like(legal), values, leads, ownership)
-
-
-@torch.no_grad()
-def fit_doubts(network: Network, boards: list[Positions], rng: np.random.Generator) -> None:
-    """By ridge regression, to the distance from the searched value. Adam's small steps would not get there."""
-    module, means, errors, ties = network.module, [], [], ties_of(network)
-    assert isinstance(module, ResNet) and module.doubt_head and ties
-    total = sum(len(each["values"]) for each in boards)
-    with module.doubt_head.register_forward_pre_hook(lambda _, inputs: means.append(inputs[0])):
-        for positions in boards:
-            count = len(positions["values"])
-            for rows in rng.integers(count, size=(POSITIONS_FOR_DOUBTS * count // total // 16, 16)):
-                values = module(as_float_planes(torch.from_numpy(positions["planes"][rows])))["value"]
-                errors.append(log_errors(values, torch.from_numpy(positions["values"][rows]).float()) + values**2)
-    inputs, targets = torch.cat(means), torch.cat(errors)
-    centred = inputs - inputs.mean(dim=0)
-    penalty = torch.diag(RIDGE * centred.var(dim=0) + 1e-6)
-    module.doubt_head.weight[0] = torch.linalg.solve(centred.T @ centred + penalty, centred.T @ targets)
-    ties.average([each.data for each in module.parameters()])
-    module.doubt_head.bias[0] = (targets - inputs @ module.doubt_head.weight[0]).mean()
-
-
-def learn(old: Network, boards: list[Positions], steps: int) -> Network:
-    """The boards take turns, in proportion to their points."""
-    rng, new = np.random.default_rng(0), old.adapted(old.game, old.config.newest())
-    new.mixed_sizes = old.mixed_sizes
-    sizes, points = [each["planes"].shape[-1] for each in boards], np.array([each["planes"].size for each in boards])
-    teachers = [make_evaluator(old.on_board(Go(size))) for size in sizes]
+def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, share: float = 1.0) -> None:
+    start, state = load_checkpoint(checkpoint), result.with_suffix(".state")
+    old, new = (start.adapted(start.game, start.config.newest()) for _ in range(2))
+    old.mixed_sizes = new.mixed_sizes = start.mixed_sizes
+    earlier, games = start.experience
+    if games is not None and (marks := TrainingRecords(data).marks()) is not None:
+        games = np.union1d(games, marks)
     learner = Learner(new, LEARNER, "cpu")
-    for step in trange(steps, disable=None):
-        board = rng.choice(len(boards), p=points / points.sum())
-        rows = rng.integers(len(boards[board]["values"]), size=POINTS_IN_BATCH // sizes[board] ** 2)
-        learner.step(samples(boards[board], rows, teachers[board]), step / steps)
-    new = learner.checked_network()
-    fit_doubts(new, boards, rng)
-    new.experience = old.experience._replace(samples=old.experience.samples + learner.samples_seen)
-    return new
+    learner.use_threads(1, fixed=True)
+    if state.exists():
+        learner.load_state_dict(torch.load(state))
+    with tqdm(total=samples, initial=learner.samples_seen, unit=" samples", disable=None) as bar:
+        for batch in batches(learner, old, data):
+            learner.step(batch, learner.samples_seen / samples)
+            bar.update(len(batch.values))
+            if learner.steps % STEPS_BETWEEN_SAVES == 0 or learner.samples_seen >= samples:
+                learner.recent_measures()  # They would pile up.
+                network = between(old, learner.checked_network(), share)
+                network.experience = Experience(earlier + learner.samples_seen, games)
+                save_checkpoint(network, result, **read_checkpoint(checkpoint)["progress"])
+                torch.save(learner.state_dict(), content := io.BytesIO())
+                write_atomically(state, content.getvalue())
+            if learner.samples_seen >= samples:
+                break
+    state.unlink()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("result", type=Path)
-    parser.add_argument("folder", type=Path, help="where the games' positions are kept")
-    parser.add_argument(
-        "--board", type=int, nargs=3, action="append", required=True, metavar=("SIZE", "GAMES", "VISITS")
-    )
-    parser.add_argument("--steps", type=int, default=600)
+    parser.add_argument("--data", type=Path, nargs="+", default=[], help="records, for the games to start from")
+    parser.add_argument("--samples", type=int, required=True)
+    parser.add_argument("--share", type=float, default=1.0, help="of the change in the weights that is kept")
     options = parser.parse_args()
-    options.folder.mkdir(parents=True, exist_ok=True)
-    start = load_checkpoint(options.checkpoint)
-    if not ties_of(start):
-        parser.error("the network's weights must be tied, as the shipped ones are")
-    played = [
-        positions_of(start.on_board(Go(size)), games, visits, options.folder) for size, games, visits in options.board
-    ]
-    save_checkpoint(
-        learn(start, played, options.steps), options.result, **read_checkpoint(options.checkpoint)["progress"]
-    )
+    if options.result.resolve() == options.checkpoint.resolve():
+        parser.error("the result must be another file, since the run keeps learning from the checkpoint")
+    learn(options.checkpoint, options.result, options.data, options.samples, options.share)
