@@ -1,5 +1,6 @@
 """Finding a game's costliest moves. The command and the page both list `costliest(review_moves(record))`."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's erro
 LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
 _VISITS = 100
-_LONGER = 4  # times the visits, for the search that confirms a mistake
+_LONGER = 4  # times the visits, for each search that confirms a mistake
 _LONGEST_LINE = 6
 
 
@@ -58,6 +59,9 @@ def review_moves(
     by_points = network.has_lead
     least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
     budget = visits or scaled_visits(_VISITS, game)
+    budgets = [budget, min(_LONGER * budget, MOST_VISITS)]
+    if budgets[-1] < _VISITS and not visits:  # The largest boards get so few that they need a third.
+        budgets.append(_LONGER * budgets[-1])
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State, visits: int) -> _Verdict:
@@ -86,8 +90,10 @@ def review_moves(
             yield None
             continue
         after = state.play(action), state.play(line[0])
-        if (loss := loss_between(index + 1, *after, budget)) >= least:  # The largest losses are often mere errors.
-            loss = min(loss, loss_between(index + 1, *after, min(_LONGER * budget, MOST_VISITS)))
+        loss = math.inf
+        for each in budgets:  # The largest losses are often mere errors, so the smallest estimate counts.
+            if loss >= least:
+                loss = min(loss, loss_between(index + 1, *after, each))
         losses = (loss, None) if by_points else (None, loss)
         yield Mistake(index + 1, Move(player, action), _as_moves(state, line), *losses) if loss >= least else None
 

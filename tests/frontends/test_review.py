@@ -153,6 +153,15 @@ def test_a_loss_counts_only_as_far_as_a_longer_search_confirms_it(longer, listed
     assert (mistake and mistake.points_lost) == listed
 
 
+def test_on_19x19_a_third_search_confirms_a_loss(monkeypatch):
+    def analyse(agent, state, time_limit, visits):
+        lead = {22: 6.0, 88: 9.0, 352: 4.0}[visits] if state.moves == ((0, 0),) else 0.0
+        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=(40,))])
+
+    monkeypatch.setattr(PuctAgent, "analyse", analyse)
+    assert [each.points_lost for each in review_moves(read_sgf(b"(;SZ[19]KM[7.5];B[as])"))] == [4.0]
+
+
 def test_a_review_may_go_on_from_any_move():
     record = read_sgf(BLUNDER.encode())
     assert list(review_moves(record, visits=8))[4:] == list(review_moves(record, first=4, visits=8))
