@@ -2,6 +2,7 @@
 
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 import torch
 from helpers import WorkClock, as_network, diagram, play, uniform_evaluator
@@ -103,3 +104,14 @@ def test_float32_gives_the_exact_value_and_int8_a_rounded_one():
     exact = (network.module(torch.from_numpy(state.observe()[None]))["value"].item() + 1) / 2
     agents = (load_agent("policy", game, checkpoint=SHIPPED_SMALL, precision=each) for each in ("float32", "int8"))
     assert [abs(next(agent.analyse(state)).win_rate - exact) < 1e-5 for agent in agents] == [True, False]
+
+
+def test_the_large_network_sees_that_a_ring_without_an_eye_is_dead():
+    game = load_game("go:size=19")
+    rows, columns = np.indices((19, 19)).reshape(2, -1) - 9
+    distances = np.maximum(abs(rows), abs(columns))
+    white = ((distances <= 2) & ~((abs(rows) == 1) & (columns == 0))) | (distances == 5)
+    ring = np.isin(distances, (3, 4)) & ~((columns == 4) & (rows % 3 == 1))
+    state = game.position(black=np.flatnonzero(ring).tolist(), white=np.flatnonzero(white).tolist())
+    *_, analysis = load_agent("puct", game).analyse(state, visits=0)
+    assert analysis.ownership.ravel()[ring].mean() < -0.5

@@ -162,6 +162,12 @@ def test_on_19x19_a_third_search_confirms_a_loss(monkeypatch):
     assert [each.points_lost for each in review_moves(read_sgf(b"(;SZ[19]KM[7.5];B[as])"))] == [4.0]
 
 
+def test_wasted_moves_are_listed_although_the_game_is_won():
+    record = read_sgf(b"(;SZ[9]HA[5]KM[0.5]RU[Japanese]AB[cc][cg][ee][gc][gg];W[eg];B[ai];W[ge];B[ia];W[ce];B[aa])")
+    lost = {each.number: each.points_lost for each in review_moves(record) if each}
+    assert [lost[2], lost[4], lost[6]] == pytest.approx([16, 21, 14], abs=6)
+
+
 def test_a_review_may_go_on_from_any_move():
     record = read_sgf(BLUNDER.encode())
     assert list(review_moves(record, visits=8))[4:] == list(review_moves(record, first=4, visits=8))
