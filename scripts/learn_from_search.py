@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from dead_groups import DeadGroups
 from searched_games import SearchedGames
 from tqdm import tqdm
 
@@ -56,14 +55,13 @@ def between(old: Network, new: Network, share: float) -> Network:
     return network
 
 
-def batches(learner: Learner, old: Network, data: Sequence[Path], dead_groups: bool) -> Iterator[Samples]:
+def batches(learner: Learner, old: Network, data: Sequence[Path]) -> Iterator[Samples]:
     """Threads play each round with the latest network, while the round before is learned."""
     rng, own = np.random.default_rng(learner.steps), Go(old.game.size)
     records = [Dataset(own, old.encoder, go_rl.read_records(path, size=own.size)) for path in data]
-    stream, sizes = (DeadGroups, []) if dead_groups else (SearchedGames, old.mixed_sizes)
-    boards = [(own, records, OWN_BATCHES)] * 2 + [(Go(size), [], MIXED_BATCHES) for size in sizes]
-    streams: list[tuple[DeadGroups | SearchedGames, int]] = [
-        (stream(game, evaluator_of(old, game), starts, rng.spawn(1)[0]), count) for game, starts, count in boards
+    boards = [(own, records, OWN_BATCHES)] * 2 + [(Go(size), [], MIXED_BATCHES) for size in old.mixed_sizes]
+    streams = [
+        (SearchedGames(game, evaluator_of(old, game), starts, rng.spawn(1)[0]), count) for game, starts, count in boards
     ]
     played: list[Samples] = []
     with ThreadPoolExecutor() as threads:
@@ -74,7 +72,7 @@ def batches(learner: Learner, old: Network, data: Sequence[Path], dead_groups: b
             played = [batch for each in playing for batch in each.result()]
 
 
-def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, share: float, dead_groups: bool) -> None:
+def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, share: float = 1.0) -> None:
     start, state = load_checkpoint(checkpoint), result.with_suffix(".state")
     old, new = (start.adapted(start.game, start.config.newest()) for _ in range(2))
     old.mixed_sizes = new.mixed_sizes = start.mixed_sizes
@@ -86,7 +84,7 @@ def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, sh
     if state.exists():
         learner.load_state_dict(torch.load(state))
     with tqdm(total=samples, initial=learner.samples_seen, unit=" samples", disable=None) as bar:
-        for batch in batches(learner, old, data, dead_groups):
+        for batch in batches(learner, old, data):
             learner.step(batch, learner.samples_seen / samples)
             bar.update(len(batch.values))
             if learner.steps % STEPS_BETWEEN_SAVES == 0 or learner.samples_seen >= samples:
@@ -108,10 +106,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, nargs="+", default=[], help="records, for the games to start from")
     parser.add_argument("--samples", type=int, required=True)
     parser.add_argument("--share", type=float, default=1.0, help="of the change in the weights that is kept")
-    parser.add_argument("--dead-groups", action="store_true", help="learn only those, without search")
     options = parser.parse_args()
-    if options.dead_groups and not options.data:
-        parser.error("--dead-groups needs --data, on which the network stays as it was")
     if options.result.resolve() == options.checkpoint.resolve():
         parser.error("the result must be another file, since the run keeps learning from the checkpoint")
-    learn(options.checkpoint, options.result, options.data, options.samples, options.share, options.dead_groups)
+    learn(options.checkpoint, options.result, options.data, options.samples, options.share)

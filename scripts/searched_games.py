@@ -10,17 +10,19 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from dead_groups import POINTS_IN_BATCH, misread, opinion, position, stacked
+import torch
 
 from go_rl.arena.openings import random_opening
 from go_rl.games import Batch, Go, State
 from go_rl.games.base import KOMI_UNIT, PLANE_UNIT
+from go_rl.games.go.counting.life_playouts import final_owners
 from go_rl.games.go.planes import ENCODER, KOMI
 from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.config import TUNED
 from go_rl.search.evaluator import Evaluation
 from go_rl.search.mcts import BatchedSearch
+from go_rl.training.actors.crowded_board import crowded_board
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.game_store import Samples
 
@@ -34,12 +36,13 @@ SEARCH = replace(
     policy_temperature=1.0,
     prior_temperature=1.05,
 )
-GAMES_AT_ONCE, BATCHES_IN_POOL = 16, 30
+GAMES_AT_ONCE, POINTS_IN_BATCH, BATCHES_IN_POOL = 16, 14_000, 30
 EMPTY_SHARE, HANDICAP_SHARE = 0.03, 0.3  # of the starts, and of those on the empty board
 GO_ON_SHARE, BLUNDER_SHARE = 0.3, 0.2  # of the games that stop early, and of all starts
-CROWDED_SHARE = 0.005  # of the samples, times S
+CROWDED_SHARE, CROWDED_CANDIDATES = 0.005, 6  # The share of the samples is S times as much.
 DECIDED = 0.6  # Beyond this value, the search gets a fair komi.
 LOPSIDED = 0.6  # a lead, in units of S
+SETTLED = 0.9  # the mean size of the playouts' ownership, from which they are trusted
 # The first network's shares of the targets in a close game. Without them, leads drift towards one colour.
 OLD_POLICY_SHARE, OLD_ESTIMATE_SHARE = 0.7, 0.35
 SHARPNESS = 1.4  # of the log odds. Strong players keep a lead more often than these short searches do.
@@ -111,11 +114,18 @@ class SearchedGames:
             while len(self._pool) < BATCHES_IN_POOL * size:
                 self._move(evaluator, search, any_komi)
             positions = [
-                misread(self.game, evaluator, rng) if is_crowded else self._pool.pop(rng.integers(len(self._pool)))
+                self._misread(evaluator) if is_crowded else self._pool.pop(rng.integers(len(self._pool)))
                 for is_crowded in rng.random(size) < CROWDED_SHARE * self.game.size
             ]
-            batches.append(stacked(positions))
+            batches.append(Samples(*map(np.stack, zip(*positions, strict=True))))
         return batches
+
+    def _misread(self, evaluator: TiedEvaluator) -> Samples:
+        """Of a few crowded boards, the one whose certain points the network has most wrong. Most are soon easy."""
+        boards = [crowded_position(self.game, self._rng) for _ in range(CROWDED_CANDIDATES)]
+        owners = np.stack([each.ownership for each in boards])
+        errors = np.abs(evaluator.ownership(np.stack([each.planes for each in boards])) - owners)
+        return boards[int(errors.sum(axis=1, where=np.abs(owners) == 1).argmax())]
 
     def _start(self, slot: int) -> None:
         game, rng = self.game, self._rng
@@ -171,9 +181,32 @@ class SearchedGames:
         kept = self._rng.permutation(len(turns))[: size + 2]
         planes, legal, policies, targets = planes[kept], legal[kept], policies[kept], returns[kept] * signs[kept, None]
 
-        old_policies, old_targets = opinion(self._old, planes, legal)
-        policies += OLD_POLICY_SHARE * (1 - old_targets[:, :1] ** 2) * (old_policies - policies)
+        logits, values, leads, _, ownership = self._old.all_heads(planes)
+        priors = torch.tensor(np.where(legal, logits, -np.inf)).softmax(dim=1).numpy()
+        policies += OLD_POLICY_SHARE * (1 - values[:, None] ** 2) * (priors - policies)
         if is_close:
-            targets += OLD_ESTIMATE_SHARE * (old_targets - targets)
+            targets += OLD_ESTIMATE_SHARE * (np.column_stack([values, leads, ownership]) - targets)
         targets[:, 0] = np.tanh(SHARPNESS * log_odds(targets[:, 0]) / 2)
         return list(map(position, planes, legal, policies, targets))
+
+
+def position(planes: np.ndarray, legal: np.ndarray, policy: np.ndarray, targets: np.ndarray) -> Samples:
+    """One row of a batch. `targets` is the value, the lead and the ownership, as [2 + S * S]."""
+    targets = targets.astype(np.float32)
+    return Samples(planes, legal, policy.astype(np.float32), np.zeros_like(legal), targets[0], targets[1], targets[2:])
+
+
+def crowded_position(game: Go, rng: np.random.Generator) -> Samples:
+    """Large random groups, judged by playouts, which capture whatever lacks two eyes. It teaches no move."""
+    while True:
+        state, moves = game.batch(1), crowded_board(game, rng).moves
+        state.replay(moves, np.array([0]), np.array([len(moves)]))
+        (owners,) = final_owners(state.stones()[0], 8, first=state.to_play.tolist())  # [playouts, S * S] for Black
+        if np.abs(owners.mean(axis=0)).mean() > SETTLED:
+            break
+    legal, leads = state.legal_mask(), owners.sum(axis=1) - game.komi
+    planes = ENCODER.encode(state, legal)
+    if rng.random() < 0.5:  # A board that was set up has no last moves.
+        planes[:, ENCODER.history] = 0
+    targets = np.r_[np.sign(leads).mean(), np.median(leads), owners.mean(axis=0)] * state.signs()
+    return position(planes[0], legal[0], np.zeros(game.num_actions), targets)

@@ -1,12 +1,10 @@
-import dead_groups
 import learn_from_search
 import numpy as np
 import pytest
 import searched_games
 import torch
-from dead_groups import crowded_position
 from helpers import random_records
-from searched_games import AnyKomi, SearchedGames, Turn, lambda_returns
+from searched_games import AnyKomi, SearchedGames, Turn, crowded_position, lambda_returns
 
 import go_rl
 from go_rl.games import Go
@@ -68,9 +66,7 @@ def test_a_crowded_boards_lead_is_its_ownership_and_komi(rng):
     assert np.median(np.abs(errors)) < 1 and {np.sign(each.leads) for each in positions} == {-1, 1}
 
 
-@pytest.mark.parametrize("only_dead_groups", [False, True])
-def test_a_run_resumes_and_its_result_remembers_its_records(only_dead_groups, network, tmp_path, monkeypatch):
-    monkeypatch.setattr(dead_groups, "POINTS_IN_BATCH", 8 * 81)
+def test_a_run_resumes_and_its_result_remembers_its_records(network, tmp_path, monkeypatch):
     for name, value in {"POINTS_IN_BATCH": 8 * 81, "BATCHES_IN_POOL": 2}.items():
         monkeypatch.setattr(searched_games, name, value)
     for name, value in {"OWN_BATCHES": 2, "STEPS_BETWEEN_SAVES": 3}.items():
@@ -88,8 +84,8 @@ def test_a_run_resumes_and_its_result_remembers_its_records(only_dead_groups, ne
 
     monkeypatch.setattr(learn_from_search.Learner, "step", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        learn_from_search.learn(old, result, [data], 48, 1.0, only_dead_groups)
-    learn_from_search.learn(old, result, [data], 48, 1.0, only_dead_groups)
+        learn_from_search.learn(old, result, [data], 48)
+    learn_from_search.learn(old, result, [data], 48)
     new = load_checkpoint(result)
     assert steps == [0, 1, 2, 3, 4, 3, 4, 5] and (new.experience.samples, len(new.experience.games)) == (48, 5)
     assert new.checksum() != network.checksum() and ties_of(new) and not result.with_suffix(".state").exists()
