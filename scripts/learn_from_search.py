@@ -20,6 +20,7 @@ from go_rl.common.files import write_atomically
 from go_rl.games import Go
 from go_rl.nets.backends.tied.convert import convert
 from go_rl.nets.backends.tied.evaluator import TiedEvaluator
+from go_rl.nets.backends.tied.kernels import Weights
 from go_rl.nets.checkpoint import load_checkpoint, read_checkpoint, save_checkpoint
 from go_rl.nets.network import Experience, Network
 from go_rl.training.data.dataset import Dataset
@@ -41,10 +42,10 @@ LEARNER = LearnerConfig(
 )
 
 
-def evaluator_of(network: Network, game: Go) -> TiedEvaluator:
+def weights_of(network: Network) -> Weights:
     if (weights := convert(network)) is None:
         raise SystemExit("the network's weights must be tied, as the shipped ones are")
-    return TiedEvaluator(weights, game)
+    return weights
 
 
 def between(old: Network, new: Network, share: float) -> Network:
@@ -60,29 +61,35 @@ def batches(learner: Learner, old: Network, data: Sequence[Path]) -> Iterator[Sa
     rng, own = np.random.default_rng(learner.steps), Go(old.game.size)
     records = [Dataset(own, old.encoder, go_rl.read_records(path, size=own.size)) for path in data]
     boards = [(own, records, OWN_BATCHES)] * 2 + [(Go(size), [], MIXED_BATCHES) for size in old.mixed_sizes]
+    first = weights_of(old)
     streams = [
-        (SearchedGames(game, evaluator_of(old, game), starts, rng.spawn(1)[0]), count) for game, starts, count in boards
+        (SearchedGames(game, TiedEvaluator(first, game), starts, rng.spawn(1)[0]), count)
+        for game, starts, count in boards
     ]
     played: list[Samples] = []
     with ThreadPoolExecutor() as threads:
         while True:
-            evaluators = {game: evaluator_of(learner.averaged, game) for game in {each.game for each, _ in streams}}
-            playing = [threads.submit(each.batches, evaluators[each.game], count) for each, count in streams]
+            latest = weights_of(learner.averaged)
+            playing = [threads.submit(each.batches, TiedEvaluator(latest, each.game), count) for each, count in streams]
             yield from (played[index] for index in rng.permutation(len(played)))
             played = [batch for each in playing for batch in each.result()]
 
 
 def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, share: float = 1.0) -> None:
-    start, state = load_checkpoint(checkpoint), result.with_suffix(".state")
+    start, records = load_checkpoint(checkpoint), TrainingRecords(data)
+    progress, state = read_checkpoint(checkpoint)["progress"], result.with_suffix(".state")
     old, new = (start.adapted(start.game, start.config.newest()) for _ in range(2))
     old.mixed_sizes = new.mixed_sizes = start.mixed_sizes
     earlier, games = start.experience
-    if games is not None and (marks := TrainingRecords(data).marks()) is not None:
+    if games is not None and (marks := records.marks()) is not None:
         games = np.union1d(games, marks)
     learner = Learner(new, LEARNER, "cpu")
     learner.use_threads(1, fixed=True)
+    origin = f"{start.checksum()} {records.digest}"
     if state.exists():
-        learner.load_state_dict(torch.load(state))
+        if (saved := torch.load(state))["origin"] != origin:
+            raise SystemExit(f"{state} is from a run with another checkpoint or other data: choose another result")
+        learner.load_state_dict(saved)
     with tqdm(total=samples, initial=learner.samples_seen, unit=" samples", disable=None) as bar:
         for batch in batches(learner, old, data):
             learner.step(batch, learner.samples_seen / samples)
@@ -91,8 +98,8 @@ def learn(checkpoint: Path, result: Path, data: Sequence[Path], samples: int, sh
                 learner.recent_measures()  # They would pile up.
                 network = between(old, learner.checked_network(), share)
                 network.experience = Experience(earlier + learner.samples_seen, games)
-                save_checkpoint(network, result, **read_checkpoint(checkpoint)["progress"])
-                torch.save(learner.state_dict(), content := io.BytesIO())
+                save_checkpoint(network, result, **progress)
+                torch.save(learner.state_dict() | {"origin": origin}, content := io.BytesIO())
                 write_atomically(state, content.getvalue())
             if learner.samples_seen >= samples:
                 break

@@ -23,29 +23,22 @@ from go_rl.search.config import TUNED
 from go_rl.search.evaluator import Evaluation
 from go_rl.search.mcts import BatchedSearch
 from go_rl.training.actors.crowded_board import crowded_board
+from go_rl.training.actors.games import lambda_returns
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.game_store import Samples
 
-SEARCH = replace(
-    TUNED.search_config(8),
-    rule="gumbel",
-    candidates=4,
-    value_scale=0.3,
-    move_noise=0.0,
-    margin_weight=0.4,
-    policy_temperature=1.0,
-    prior_temperature=1.05,
-)
+VISITS, LOPSIDED_VISITS = 32, 6
+SEARCH = replace(TUNED.search_config(VISITS), margin_weight=0.3)
 GAMES_AT_ONCE, POINTS_IN_BATCH, BATCHES_IN_POOL = 16, 14_000, 30
 EMPTY_SHARE, HANDICAP_SHARE = 0.03, 0.3  # of the starts, and of those on the empty board
 GO_ON_SHARE, BLUNDER_SHARE = 0.3, 0.2  # of the games that stop early, and of all starts
-CROWDED_SHARE, CROWDED_CANDIDATES = 0.005, 6  # The share of the samples is S times as much.
+CROWDED_SHARE, CROWDED_CANDIDATES = 0.006, 3  # The share of the samples is S times as much.
 DECIDED = 0.6  # Beyond this value, the search gets a fair komi.
 LOPSIDED = 0.6  # a lead, in units of S
 SETTLED = 0.9  # the mean size of the playouts' ownership, from which they are trusted
-# The first network's shares of the targets in a close game. Without them, leads drift towards one colour.
-OLD_POLICY_SHARE, OLD_ESTIMATE_SHARE = 0.7, 0.35
-SHARPNESS = 1.4  # of the log odds. Strong players keep a lead more often than these short searches do.
+OLD_SHARE = 0.35  # the first network's, of the estimates in a close game. Without it, leads drift towards one colour.
+OLD_VISITS = 12  # Its policy counts like a search of so many, for the moves that no search tried.
+SHARPNESS = 1.6  # of the log odds. Strong players keep a lead more often than these short searches do.
 
 
 def log_odds(values: np.ndarray) -> np.ndarray:
@@ -56,14 +49,6 @@ def with_more_points(values: np.ndarray, points: np.ndarray, raw: Evaluation) ->
     """The [B] values that these would be with [B] more points, by the spreads of the `raw` evaluation."""
     spreads = (np.abs(raw.leads) + 1e-6) / (np.abs(log_odds(raw.values)) + 1e-6)
     return np.tanh((log_odds(values) + points / spreads) / 2)
-
-
-def lambda_returns(estimates: np.ndarray, horizon: float) -> np.ndarray:
-    """Each of [T, N] estimates from one viewpoint, mixed with about `horizon` later ones. The last stays."""
-    returns = estimates.copy()
-    for turn in reversed(range(len(returns) - 1)):
-        returns[turn] += (1 - 1 / horizon) * (returns[turn + 1] - estimates[turn])
-    return returns
 
 
 class AnyKomi:
@@ -102,6 +87,7 @@ class SearchedGames:
         self._states: Batch = game.batch(GAMES_AT_ONCE)
         self._turns: list[list[Turn]] = [[] for _ in range(GAMES_AT_ONCE)]
         self._is_whole = np.zeros(GAMES_AT_ONCE, np.bool_)  # A game from the empty board goes on in several parts.
+        self._is_close = np.zeros(GAMES_AT_ONCE, np.bool_)  # at the start of this part
         self._pool: list[Samples] = []  # single positions, from which a batch takes many games'
         for slot in range(GAMES_AT_ONCE):
             self._start(slot)
@@ -137,7 +123,7 @@ class SearchedGames:
             dataset = self._records[int(rng.integers(len(self._records)))]
             (opening,) = dataset.openings(rng.integers(len(dataset), size=1))
             state = game.start(game.komi, opening.setup).as_batch()
-            state.replay(opening.moves, np.array([0]), np.array([len(opening.moves)]))
+            state.replay_one(opening.moves)
         self._go_on(slot, state)
 
     def _go_on(self, slot: int, state: Batch) -> None:
@@ -156,12 +142,16 @@ class SearchedGames:
         raw, fair = Evaluation(*heads), states.take(np.arange(GAMES_AT_ONCE))
         (*_, komi), surplus = fair.arrays, np.where(np.abs(raw.values) > DECIDED, raw.leads.round(), 0)
         komi += surplus * signs  # Otherwise the leader would give points away, and the lead would look too small.
-        actions, policies, values, leads = search.search(fair, any_komi)
+        is_new = [not turns for turns in self._turns]
+        self._is_close[is_new] = np.abs(raw.leads[is_new]) < LOPSIDED * size
+        actions, policies, values, leads = search.search(
+            fair, any_komi, np.where(self._is_close, VISITS, LOPSIDED_VISITS)
+        )
         estimates = np.column_stack([with_more_points(values, surplus, raw), leads + surplus, ownership])
         states.advance(actions)
         for slot, turns in enumerate(self._turns):
             turns.append(Turn(planes[slot], legal[slot], policies[slot], signs[slot], signs[slot] * estimates[slot]))
-            is_close = abs(turns[0].estimates[1]) < LOPSIDED * size
+            is_close = bool(self._is_close[slot])
             if states.done[slot] or len(turns) >= (size + 2 if is_close else 1.5 * size**2):
                 state = states.take([slot])
                 self._pool += self._positions(turns, state, is_close)
@@ -177,16 +167,16 @@ class SearchedGames:
         planes, legal, policies, signs, estimates = map(np.array, zip(*turns, strict=True))
         if last.done[0]:
             estimates = np.vstack([estimates, np.r_[np.sign(last.scores()), last.scores(), last.ownership()[0]]])
-        returns = lambda_returns(estimates, size / 2.5 if is_close else size**3 / 60)
+        returns = lambda_returns(list(estimates), 1 - (2.5 / size if is_close else 60 / size**3))
         kept = self._rng.permutation(len(turns))[: size + 2]
         planes, legal, policies, targets = planes[kept], legal[kept], policies[kept], returns[kept] * signs[kept, None]
 
         logits, values, leads, _, ownership = self._old.all_heads(planes)
         priors = torch.tensor(np.where(legal, logits, -np.inf)).softmax(dim=1).numpy()
-        policies += OLD_POLICY_SHARE * (1 - values[:, None] ** 2) * (priors - policies)
-        if is_close:
-            targets += OLD_ESTIMATE_SHARE * (np.column_stack([values, leads, ownership]) - targets)
+        policies += OLD_VISITS / (OLD_VISITS + (VISITS if is_close else LOPSIDED_VISITS)) * (priors - policies)
         targets[:, 0] = np.tanh(SHARPNESS * log_odds(targets[:, 0]) / 2)
+        if is_close:
+            targets += OLD_SHARE * (np.column_stack([values, leads, ownership]) - targets)
         return list(map(position, planes, legal, policies, targets))
 
 
@@ -199,8 +189,7 @@ def position(planes: np.ndarray, legal: np.ndarray, policy: np.ndarray, targets:
 def crowded_position(game: Go, rng: np.random.Generator) -> Samples:
     """Large random groups, judged by playouts, which capture whatever lacks two eyes. It teaches no move."""
     while True:
-        state, moves = game.batch(1), crowded_board(game, rng).moves
-        state.replay(moves, np.array([0]), np.array([len(moves)]))
+        (state := game.batch(1)).replay_one(crowded_board(game, rng).moves)
         (owners,) = final_owners(state.stones()[0], 8, first=state.to_play.tolist())  # [playouts, S * S] for Black
         if np.abs(owners.mean(axis=0)).mean() > SETTLED:
             break

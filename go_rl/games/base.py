@@ -222,6 +222,10 @@ class Batch(ABC):
             actions = moves[np.minimum(firsts + turn, len(moves) - 1), 1].astype(np.int64)
             self.advance(np.where(turn < counts, actions, NO_ACTION))
 
+    def replay_one(self, moves: np.ndarray, count: int | None = None) -> None:
+        """`replay` in a batch of one: all of the moves, or the first `count`."""
+        self.replay(moves, np.array([0]), np.array([len(moves) if count is None else count]))
+
     def key(self, row: int) -> Hashable:
         """See `State.key`."""
         return tuple(array[row].tobytes() for array in self.arrays)

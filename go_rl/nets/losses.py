@@ -57,7 +57,8 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
         errors = (outputs[LEAD] - targets.leads.nan_to_num()) / targets.ownership.shape[1] ** 0.5
         terms["margin"] = smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=_ROUNDED)
     if DOUBT in outputs:
-        terms["doubt"] = (outputs[DOUBT] - log_errors(outputs["value"].detach(), targets.values.nan_to_num())).square()
+        errors = (outputs["value"].detach() - targets.values.nan_to_num()).abs()
+        terms["doubt"] = (outputs[DOUBT] - (errors / _SMALL_ERROR).log1p()).square()
     if "policy" in heads:
         logits = outputs["policy"].masked_fill(~targets.allowed(), -1e4)
         terms["policy"] = -(targets.policies * logits.log_softmax(dim=1)).sum(dim=1)
@@ -65,11 +66,6 @@ def head_losses(outputs: Mapping[str, Tensor], targets: Targets, heads: tuple[st
         terms["reply"] = -(targets.replies * outputs[REPLY].log_softmax(dim=1)).sum(dim=1)
     known = known_targets(targets)
     return {name: (term * known[name]).mean() for name, term in terms.items()}
-
-
-def log_errors(values: Tensor, targets: Tensor) -> Tensor:
-    """[B]: what the doubts should have been."""
-    return ((values - targets).abs() / _SMALL_ERROR).log1p()
 
 
 def known_targets(targets: Targets) -> dict[str, Tensor]:

@@ -104,9 +104,8 @@ class ResNet(nn.Module):
             LOGITS_OF["value"]: value_logits,
             LOGITS_OF["ownership"]: points[2],
         }
-        if (
-            self.doubt_head is not None
-        ):  # A value near -1 or 1 has less room to be wrong. The trunk learns nothing here.
+        if self.doubt_head is not None:
+            # A value near -1 or 1 has less room to be wrong. The trunk learns nothing here.
             outputs[DOUBT] = self.doubt_head(means.detach()).float()[:, 0] - values.detach() ** 2
         return outputs
 

@@ -117,7 +117,7 @@ class Record:
         """Raises InputError if a game of Go cannot be replayed whole, from its setup and its moves alone."""
         if self.fault or self.edits:
             raise Unusable(self.fault or "stones are added or removed after the first move")
-        _start(self.size, self.setup).take([0]).replay(self.moves, np.array([0]), np.array([len(self.moves)]))
+        _start(self.size, self.setup).take([0]).replay_one(self.moves)
 
     def states(self, game: Game | None = None) -> Iterator[State]:
         """The state before each move, with its player to move, and then the last. By default the game is its own.

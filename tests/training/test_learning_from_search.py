@@ -4,11 +4,12 @@ import pytest
 import searched_games
 import torch
 from helpers import random_records
-from searched_games import AnyKomi, SearchedGames, Turn, crowded_position, lambda_returns
+from searched_games import AnyKomi, SearchedGames, Turn, crowded_position
 
 import go_rl
 from go_rl.games import Go
 from go_rl.games.go.planes import ENCODER
+from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.nets.checkpoint import load_checkpoint, save_checkpoint
 from go_rl.nets.network import Network, NetworkConfig
 from go_rl.nets.symmetric_weights import WeightTies, ties_of
@@ -22,17 +23,17 @@ def network():
     return network
 
 
+def evaluator_of(network):
+    return TiedEvaluator(learn_from_search.weights_of(network), network.game)
+
+
 def evaluate(states, encode, evaluator):
     return evaluator(encode(states, states.legal_mask()))
 
 
-def test_a_lambda_return_mixes_each_estimate_with_the_next_return():
-    assert lambda_returns(np.array([[0.0], [8.0], [16.0]]), horizon=4)[:, 0].tolist() == [10.5, 14, 16]
-
-
 @pytest.mark.parametrize("moves", [[], ["E5"]])
 def test_the_search_may_have_any_komi_while_the_trunk_sees_the_usual_one(moves, network):
-    game, evaluator = network.game, learn_from_search.evaluator_of(network, network.game)
+    game, evaluator = network.game, evaluator_of(network)
     states = [game.start(komi) for komi in (7.5, 20.5, -12.5)]
     for move in moves:
         states = [each.play(game.action(move)) for each in states]
@@ -51,7 +52,7 @@ def test_a_lopsided_games_targets_follow_its_count_for_the_player_to_move(networ
         legal, sign = batch.legal_mask(), batch.signs()[0]
         turns.append(Turn(ENCODER.encode(batch, legal)[0], legal[0], legal[0] / legal.sum(), sign, np.zeros(83)))
         state = state.play(game.action(move))
-    games = SearchedGames(game, learn_from_search.evaluator_of(network, game), [], rng)
+    games = SearchedGames(game, evaluator_of(network), [], rng)
     positions = sorted(games._positions(turns, state.as_batch(), is_close=False), key=lambda each: abs(each.leads))
     shares = np.array([1, -1, 1]) * (1 - 60 / 9**3) ** np.array([3, 2, 1])
     assert [each.leads for each in positions] == pytest.approx(73.5 * shares)
@@ -66,7 +67,7 @@ def test_a_crowded_boards_lead_is_its_ownership_and_komi(rng):
     assert np.median(np.abs(errors)) < 1 and {np.sign(each.leads) for each in positions} == {-1, 1}
 
 
-def test_a_run_resumes_and_its_result_remembers_its_records(network, tmp_path, monkeypatch):
+def test_only_the_same_run_resumes_and_its_result_remembers_its_records(network, tmp_path, monkeypatch):
     for name, value in {"POINTS_IN_BATCH": 8 * 81, "BATCHES_IN_POOL": 2}.items():
         monkeypatch.setattr(searched_games, name, value)
     for name, value in {"OWN_BATCHES": 2, "STEPS_BETWEEN_SAVES": 3}.items():
@@ -85,6 +86,9 @@ def test_a_run_resumes_and_its_result_remembers_its_records(network, tmp_path, m
     monkeypatch.setattr(learn_from_search.Learner, "step", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         learn_from_search.learn(old, result, [data], 48)
+    for checkpoint, paths in ((result, [data]), (old, [])):
+        with pytest.raises(SystemExit, match="another checkpoint or other data"):
+            learn_from_search.learn(checkpoint, result, paths, 48)
     learn_from_search.learn(old, result, [data], 48)
     new = load_checkpoint(result)
     assert steps == [0, 1, 2, 3, 4, 3, 4, 5] and (new.experience.samples, len(new.experience.games)) == (48, 5)

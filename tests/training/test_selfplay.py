@@ -7,7 +7,7 @@ from go_rl import load_game
 from go_rl.records.record import Record, Result
 from go_rl.training.actors.crowded_board import crowded_board
 from go_rl.training.actors.curriculum import board_size
-from go_rl.training.actors.games import SelfPlayConfig, blended_targets, resampled, surprises
+from go_rl.training.actors.games import SelfPlayConfig, blended_targets, lambda_returns, resampled, surprises
 from go_rl.training.data.replay_buffer import ReplayWindow
 
 
@@ -91,6 +91,10 @@ def test_each_seed_plays_new_games():
     games = [{record.moves.tobytes() for record in self_play(game, 4, seed)} for seed in (0, 0, 1)]
     assert games[0] == games[1]
     assert not games[0] & games[2]
+
+
+def test_a_lambda_return_mixes_each_estimate_with_the_next_return():
+    assert lambda_returns(list(np.array([[0.0], [8.0], [16.0]])), decay=0.75)[:, 0].tolist() == [10.5, 14, 16]
 
 
 def test_value_targets_mix_the_result_with_later_search_values():

@@ -82,7 +82,7 @@ class GameSession:
         first = max((at for at in self.edited if at <= count), default=0)
         start = self.edited.get(first, self.start)
         batch, moves = start.as_batch(), np.array(self.moves[first:], np.int16).reshape(-1, 2)
-        batch.replay(moves, np.array([0]), np.array([count - first]))
+        batch.replay_one(moves, count - first)
         state = State(batch, start.setup, self.moves[first:count])
         if self.file and count == self.shared == len(self.moves):
             # The record says who moves next, since one colour may move twice, and play may go on after two passes.

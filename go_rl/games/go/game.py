@@ -116,7 +116,7 @@ class Go(Game):
         moves, replayed = np.array(state.moves, np.int16), []
         for played in (len(moves), len(moves) - 1):
             replayed.append(batch := go_batch(self.start(state.game.komi, state.setup)))
-            batch.replay(moves, np.array([0]), np.array([played]))
+            batch.replay_one(moves, played)
         # Prisoners from before an edit are not among the moves.
         old, (now, before) = go_batch(state), replayed
         black, white = np.add(before.captures(0), old.captures(0)) - now.captures(0)

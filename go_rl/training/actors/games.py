@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -68,16 +69,19 @@ class SelfPlayConfig:
     timeout: float = setting(120.0, "Seconds after which a silent actor is replaced, including its start-up", 1)
 
 
+def lambda_returns(estimates: Sequence[float] | Sequence[np.ndarray], decay: float) -> np.ndarray:
+    """Each of a game's estimates from one viewpoint, mixed with the later ones (Sutton, 1988). The last stays."""
+    returns = accumulate(reversed(estimates), lambda later, now: now + decay * (later - now))
+    return np.array(list(returns)[::-1], np.float32)
+
+
 def blended_targets(result: float, search_values: np.ndarray, config: SelfPlayConfig) -> np.ndarray:
-    """float32 [M]: for each position, the result mixed with the lambda-return (Sutton, 1988) of the search values.
+    """float32 [M]: for each position, the result mixed with the lambda-return of the search values.
 
     All are values, or else leads, for the first player. The result alone would be one noisy number for a whole game.
     """
-    lambda_return, returns = result, []
-    for value in reversed(search_values.tolist()):
-        lambda_return = value + config.search_value_decay * (lambda_return - value)
-        returns.append(lambda_return)
-    return result + config.search_value_share * (np.array(returns[::-1], np.float32) - result)
+    returns = lambda_returns([*search_values.tolist(), result], config.search_value_decay)[:-1]
+    return result + config.search_value_share * (returns - result)
 
 
 def surprises(targets: np.ndarray, log_priors: np.ndarray) -> np.ndarray:
@@ -188,7 +192,7 @@ class SelfPlay:
             stones = int(rng.integers(2, (size + 3) // 2)) if rng.random() < config.uneven_share else 0
             setup = tuple(Move(0, action) for action in free_handicap(size, stones))
         batch, moves = self._game.start(komi, setup).as_batch(), opening.moves
-        batch.replay(moves, np.array([0]), np.array([len(moves)]))
+        batch.replay_one(moves)
         state = State(batch, setup, tuple(map(Move._make, moves.tolist())))
         if state.is_terminal or len(state.moves) >= self._game.move_cap:
             state = self._game.start(komi)
