@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from go_rl.games import Move, State
 from go_rl.games.go.counting.life import judge
 from go_rl.games.go.game import count, state_for_search
 from go_rl.records.record import Record
+from go_rl.search.config import TUNED
 
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
 LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
 _VISITS = 100
-_LONGER = 4  # times the visits, for each search that confirms a mistake
+_LONGER = 4  # times the visits, for the search that confirms a mistake
+_TRUSTED_VISITS = 200  # With fewer, a search only partly overrules the network alone, if that sees a smaller loss.
 _LONGEST_LINE = 6
 
 
@@ -59,9 +62,8 @@ def review_moves(
     by_points = network.has_lead
     least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
     budget = visits or scaled_visits(_VISITS, game)
-    budgets = [budget, min(_LONGER * budget, MOST_VISITS)]
-    if budgets[-1] < _VISITS and not visits:  # The largest boards get so few that they need a third.
-        budgets.append(_LONGER * budgets[-1])
+    longer = min(_LONGER * budget, MOST_VISITS)
+    constants = replace(TUNED, margin_weight=1.0) if by_points else TUNED  # A won game's points count too.
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State, visits: int) -> _Verdict:
@@ -69,33 +71,39 @@ def review_moves(
             lead = searched.score * (1 - 2 * state.to_play)
             return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, ())
         if (key := (played, state.key, visits)) not in known:
-            *_, last = PuctAgent(game, network, visits, np.random.default_rng(0)).analyse(searched, None, visits)
+            agent = PuctAgent(game, network, visits, np.random.default_rng(0), constants=constants)
+            *_, last = agent.analyse(searched, None, visits)
             standing = last.lead if by_points else last.win_rate
             assert standing is not None
             known[key] = _Verdict(standing, last.candidates[0].line)
         return known[key]
 
-    def loss_between(played: int, after_played: State, after_best: State, visits: int) -> float:
+    def loss_of(index: int, state: State, action: int, best: int, visits: int) -> float:
         """Both positions have the same player to move and the same search, so much of the network's bias cancels."""
-        difference = verdict(played, after_played, visits).standing - verdict(played, after_best, visits).standing
-        return round(difference, 1 if by_points else 3)
+        if action == best:
+            return 0.0
+        after_played, after_best = (verdict(index + 1, state.play(each), visits) for each in (action, best))
+        return after_played.standing - after_best.standing
 
-    for index, (state, (player, action)) in enumerate(zip(record.states(game), record.moves.tolist(), strict=False)):
+    def mistake(index: int, state: State, action: int) -> Mistake | None:
+        """The largest losses are often mere errors, so the smaller estimate counts."""
+        loss = math.inf
+        for visits in (budget, longer):
+            line = verdict(index, state, visits).line
+            if (loss := min(loss, loss_of(index, state, action, line[0], visits))) < least:
+                return None
+        unseen = max(0.0, loss - loss_of(index, state, action, line[0], 0))
+        loss = round(loss - unseen * max(0, 1 - longer / _TRUSTED_VISITS), 1 if by_points else 3)
+        losses = (loss, None) if by_points else (None, loss)
+        played = Move(state.to_play, action)
+        return Mistake(index + 1, played, _as_moves(state, line), *losses) if loss >= least else None
+
+    for index, (state, action) in enumerate(zip(record.states(game), record.moves[:, 1].tolist(), strict=False)):
         if index < first:
             continue
         is_closing_pass = (record.moves[index:, 1] == game.pass_action).all() and _is_finished(state)
         # A move that only other rules allow is not judged.
-        is_judged = not is_closing_pass and action in state.legal_actions()
-        if not is_judged or (line := verdict(index, state, budget).line)[0] == action:
-            yield None
-            continue
-        after = state.play(action), state.play(line[0])
-        loss = math.inf
-        for each in budgets:  # The largest losses are often mere errors, so the smallest estimate counts.
-            if loss >= least:
-                loss = min(loss, loss_between(index + 1, *after, each))
-        losses = (loss, None) if by_points else (None, loss)
-        yield Mistake(index + 1, Move(player, action), _as_moves(state, line), *losses) if loss >= least else None
+        yield None if is_closing_pass or action not in state.legal_actions() else mistake(index, state, action)
 
 
 def costliest(reviewed: Iterable[Mistake | None]) -> list[Mistake]:

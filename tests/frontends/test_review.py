@@ -142,24 +142,31 @@ def test_an_early_pass_is_a_mistake_even_if_it_ends_the_game():
     assert white.points_lost > 5 and black.points_lost > 5
 
 
-@pytest.mark.parametrize(("longer", "listed"), [(9.0, 6.0), (3.0, 3.0), (1.0, None)])
-def test_a_loss_counts_only_as_far_as_a_longer_search_confirms_it(longer, listed, monkeypatch):
+def review_of_a1(monkeypatch, leads, best=None):
+    """With searches of 25 and 100 visits. By their visits, `leads` are White's after A1, and `best` Black's moves."""
+
     def analyse(agent, state, time_limit, visits):
-        lead = {8: 6.0, 32: longer}[visits] if state.moves == ((0, 0),) else 0.0
-        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=(40,))])
+        lead = leads[visits] if state.moves == ((0, 0),) else 0.0
+        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=((best or {}).get(visits, 40),))])
 
     monkeypatch.setattr(PuctAgent, "analyse", analyse)
-    (mistake,) = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ai])"), visits=8)
+    (mistake,) = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ai])"), visits=25)
+    return mistake
+
+
+@pytest.mark.parametrize(
+    ("unsearched", "longer", "listed"),
+    [(9.0, 9.0, 6.0), (9.0, 3.0, 3.0), (9.0, 1.0, None), (1.0, 9.0, 3.5), (0.0, 3.0, None)],
+)
+def test_a_loss_counts_as_far_as_a_longer_search_and_the_network_confirm_it(unsearched, longer, listed, monkeypatch):
+    mistake = review_of_a1(monkeypatch, {0: unsearched, 25: 6.0, 100: longer})
     assert (mistake and mistake.points_lost) == listed
 
 
-def test_on_19x19_a_third_search_confirms_a_loss(monkeypatch):
-    def analyse(agent, state, time_limit, visits):
-        lead = {22: 6.0, 88: 9.0, 352: 4.0}[visits] if state.moves == ((0, 0),) else 0.0
-        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=(40,))])
-
-    monkeypatch.setattr(PuctAgent, "analyse", analyse)
-    assert [each.points_lost for each in review_moves(read_sgf(b"(;SZ[19]KM[7.5];B[as])"))] == [4.0]
+def test_the_longer_search_chooses_the_better_move(monkeypatch):
+    leads = {0: 6.0, 25: 6.0, 100: 6.0}
+    assert review_of_a1(monkeypatch, leads, best={100: 30}).better == ((0, 30),)
+    assert review_of_a1(monkeypatch, leads, best={100: 0}) is None
 
 
 def test_wasted_moves_are_listed_although_the_game_is_won():
