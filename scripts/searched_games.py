@@ -10,39 +10,39 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
+from positions import crowded_position, first_position, log_odds, opinion, position, stacked
 
-from go_rl.arena.openings import random_opening
 from go_rl.games import Batch, Go, State
 from go_rl.games.base import KOMI_UNIT, PLANE_UNIT
-from go_rl.games.go.counting.life_playouts import final_owners
 from go_rl.games.go.planes import ENCODER, KOMI
 from go_rl.nets.backends.tied.evaluator import TiedEvaluator
 from go_rl.search.cache import CachedEvaluator
 from go_rl.search.config import TUNED
 from go_rl.search.evaluator import Evaluation
 from go_rl.search.mcts import BatchedSearch
-from go_rl.training.actors.crowded_board import crowded_board
 from go_rl.training.actors.games import lambda_returns
 from go_rl.training.data.dataset import Dataset
 from go_rl.training.data.game_store import Samples
 
-VISITS, LOPSIDED_VISITS = 32, 6
-SEARCH = replace(TUNED.search_config(VISITS), margin_weight=0.3)
+SEARCH = replace(
+    TUNED.search_config(8),
+    rule="gumbel",
+    candidates=4,
+    value_scale=0.3,
+    move_noise=0.0,
+    margin_weight=0.4,
+    policy_temperature=1.0,
+    prior_temperature=1.05,
+)
 GAMES_AT_ONCE, POINTS_IN_BATCH, BATCHES_IN_POOL = 16, 14_000, 30
-EMPTY_SHARE, HANDICAP_SHARE = 0.03, 0.3  # of the starts, and of those on the empty board
+EMPTY_SHARE = 0.03  # of the starts
 GO_ON_SHARE, BLUNDER_SHARE = 0.3, 0.2  # of the games that stop early, and of all starts
-CROWDED_SHARE, CROWDED_CANDIDATES = 0.006, 3  # The share of the samples is S times as much.
+CROWDED_SHARE, CROWDED_CANDIDATES = 0.005, 6  # The share of the samples is S times as much.
 DECIDED = 0.6  # Beyond this value, the search gets a fair komi.
 LOPSIDED = 0.6  # a lead, in units of S
-SETTLED = 0.9  # the mean size of the playouts' ownership, from which they are trusted
-OLD_SHARE = 0.35  # the first network's, of the estimates in a close game. Without it, leads drift towards one colour.
-OLD_VISITS = 12  # Its policy counts like a search of so many, for the moves that no search tried.
-SHARPNESS = 1.6  # of the log odds. Strong players keep a lead more often than these short searches do.
-
-
-def log_odds(values: np.ndarray) -> np.ndarray:
-    return 2 * np.arctanh(values.astype(np.float64).clip(-1 + 1e-7, 1 - 1e-7))
+# The first network's shares of the targets in a close game. Without them, leads drift towards one colour.
+OLD_POLICY_SHARE, OLD_ESTIMATE_SHARE = 0.7, 0.35
+SHARPNESS = 1.4  # of the log odds. Strong players keep a lead more often than these short searches do.
 
 
 def with_more_points(values: np.ndarray, points: np.ndarray, raw: Evaluation) -> np.ndarray:
@@ -87,7 +87,6 @@ class SearchedGames:
         self._states: Batch = game.batch(GAMES_AT_ONCE)
         self._turns: list[list[Turn]] = [[] for _ in range(GAMES_AT_ONCE)]
         self._is_whole = np.zeros(GAMES_AT_ONCE, np.bool_)  # A game from the empty board goes on in several parts.
-        self._is_close = np.zeros(GAMES_AT_ONCE, np.bool_)  # at the start of this part
         self._pool: list[Samples] = []  # single positions, from which a batch takes many games'
         for slot in range(GAMES_AT_ONCE):
             self._start(slot)
@@ -103,7 +102,7 @@ class SearchedGames:
                 self._misread(evaluator) if is_crowded else self._pool.pop(rng.integers(len(self._pool)))
                 for is_crowded in rng.random(size) < CROWDED_SHARE * self.game.size
             ]
-            batches.append(Samples(*map(np.stack, zip(*positions, strict=True))))
+            batches.append(stacked(positions))
         return batches
 
     def _misread(self, evaluator: TiedEvaluator) -> Samples:
@@ -114,17 +113,8 @@ class SearchedGames:
         return boards[int(errors.sum(axis=1, where=np.abs(owners) == 1).argmax())]
 
     def _start(self, slot: int) -> None:
-        game, rng = self.game, self._rng
-        self._is_whole[slot] = not self._records or rng.random() < EMPTY_SHARE
-        if self._is_whole[slot]:
-            stones = int(rng.integers(2, 7)) if rng.random() < HANDICAP_SHARE else 0
-            state = random_opening(game.initial_state(stones), int(rng.integers(5)), rng).as_batch()
-        else:
-            dataset = self._records[int(rng.integers(len(self._records)))]
-            (opening,) = dataset.openings(rng.integers(len(dataset), size=1))
-            state = game.start(game.komi, opening.setup).as_batch()
-            state.replay_one(opening.moves)
-        self._go_on(slot, state)
+        self._is_whole[slot] = not self._records or self._rng.random() < EMPTY_SHARE
+        self._go_on(slot, first_position(self.game, [] if self._is_whole[slot] else self._records, self._rng))
 
     def _go_on(self, slot: int, state: Batch) -> None:
         """A review has to judge the positions after bad moves too."""
@@ -142,16 +132,12 @@ class SearchedGames:
         raw, fair = Evaluation(*heads), states.take(np.arange(GAMES_AT_ONCE))
         (*_, komi), surplus = fair.arrays, np.where(np.abs(raw.values) > DECIDED, raw.leads.round(), 0)
         komi += surplus * signs  # Otherwise the leader would give points away, and the lead would look too small.
-        is_new = [not turns for turns in self._turns]
-        self._is_close[is_new] = np.abs(raw.leads[is_new]) < LOPSIDED * size
-        actions, policies, values, leads = search.search(
-            fair, any_komi, np.where(self._is_close, VISITS, LOPSIDED_VISITS)
-        )
+        actions, policies, values, leads = search.search(fair, any_komi)
         estimates = np.column_stack([with_more_points(values, surplus, raw), leads + surplus, ownership])
         states.advance(actions)
         for slot, turns in enumerate(self._turns):
             turns.append(Turn(planes[slot], legal[slot], policies[slot], signs[slot], signs[slot] * estimates[slot]))
-            is_close = bool(self._is_close[slot])
+            is_close = abs(turns[0].estimates[1]) < LOPSIDED * size
             if states.done[slot] or len(turns) >= (size + 2 if is_close else 1.5 * size**2):
                 state = states.take([slot])
                 self._pool += self._positions(turns, state, is_close)
@@ -171,31 +157,9 @@ class SearchedGames:
         kept = self._rng.permutation(len(turns))[: size + 2]
         planes, legal, policies, targets = planes[kept], legal[kept], policies[kept], returns[kept] * signs[kept, None]
 
-        logits, values, leads, _, ownership = self._old.all_heads(planes)
-        priors = torch.tensor(np.where(legal, logits, -np.inf)).softmax(dim=1).numpy()
-        policies += OLD_VISITS / (OLD_VISITS + (VISITS if is_close else LOPSIDED_VISITS)) * (priors - policies)
-        targets[:, 0] = np.tanh(SHARPNESS * log_odds(targets[:, 0]) / 2)
+        old_policies, old_targets = opinion([self._old], planes, legal)
+        policies += OLD_POLICY_SHARE * (1 - old_targets[:, :1] ** 2) * (old_policies - policies)
         if is_close:
-            targets += OLD_SHARE * (np.column_stack([values, leads, ownership]) - targets)
+            targets += OLD_ESTIMATE_SHARE * (old_targets - targets)
+        targets[:, 0] = np.tanh(SHARPNESS * log_odds(targets[:, 0]) / 2)
         return list(map(position, planes, legal, policies, targets))
-
-
-def position(planes: np.ndarray, legal: np.ndarray, policy: np.ndarray, targets: np.ndarray) -> Samples:
-    """One row of a batch. `targets` is the value, the lead and the ownership, as [2 + S * S]."""
-    targets = targets.astype(np.float32)
-    return Samples(planes, legal, policy.astype(np.float32), np.zeros_like(legal), targets[0], targets[1], targets[2:])
-
-
-def crowded_position(game: Go, rng: np.random.Generator) -> Samples:
-    """Large random groups, judged by playouts, which capture whatever lacks two eyes. It teaches no move."""
-    while True:
-        (state := game.batch(1)).replay_one(crowded_board(game, rng).moves)
-        (owners,) = final_owners(state.stones()[0], 8, first=state.to_play.tolist())  # [playouts, S * S] for Black
-        if np.abs(owners.mean(axis=0)).mean() > SETTLED:
-            break
-    legal, leads = state.legal_mask(), owners.sum(axis=1) - game.komi
-    planes = ENCODER.encode(state, legal)
-    if rng.random() < 0.5:  # A board that was set up has no last moves.
-        planes[:, ENCODER.history] = 0
-    targets = np.r_[np.sign(leads).mean(), np.median(leads), owners.mean(axis=0)] * state.signs()
-    return position(planes[0], legal[0], np.zeros(game.num_actions), targets)

@@ -110,10 +110,10 @@ class BatchedSearch:
         visits, values = move_statistics(forest, roots, VALUE)
         return visits, np.where(visits > 0, values, forest.estimates[roots, VALUE, None])
 
-    def search(self, states: Batch, evaluator: Evaluator, simulations: np.ndarray | None = None) -> PolicyOutput:
-        """Search up to T unfinished states to the full budget, or to int [n] smaller ones."""
+    def search(self, states: Batch, evaluator: Evaluator) -> PolicyOutput:
+        """Search up to T unfinished states to the full budget."""
         trees = np.arange(len(states))
-        self.restart(trees, states, self.config.simulations if simulations is None else simulations)
+        self.restart(trees, states, self.config.simulations)
         while not self.finished().all():
             self.step(evaluator)
         return self.policy(trees)

@@ -1,10 +1,16 @@
+from functools import partial
+from itertools import islice
+
+import fine_tuning
 import learn_from_search
 import numpy as np
 import pytest
+import rehearse
 import searched_games
 import torch
 from helpers import random_records
-from searched_games import AnyKomi, SearchedGames, Turn, crowded_position
+from positions import crowded_position, log_odds
+from searched_games import AnyKomi, SearchedGames, Turn
 
 import go_rl
 from go_rl.games import Go
@@ -24,7 +30,12 @@ def network():
 
 
 def evaluator_of(network):
-    return TiedEvaluator(learn_from_search.weights_of(network), network.game)
+    return TiedEvaluator(fine_tuning.weights_of(network), network.game)
+
+
+def learn(*arguments, batches=learn_from_search.batches, teachers=()):
+    options = fine_tuning.parser_for("").parse_args([*map(str, arguments), "--samples", "48"])
+    fine_tuning.learn(options, fine_tuning.LEARNER, batches, teachers)
 
 
 def evaluate(states, encode, evaluator):
@@ -70,12 +81,12 @@ def test_a_crowded_boards_lead_is_its_ownership_and_komi(rng):
 def test_only_the_same_run_resumes_and_its_result_remembers_its_records(network, tmp_path, monkeypatch):
     for name, value in {"POINTS_IN_BATCH": 8 * 81, "BATCHES_IN_POOL": 2}.items():
         monkeypatch.setattr(searched_games, name, value)
-    for name, value in {"OWN_BATCHES": 2, "STEPS_BETWEEN_SAVES": 3}.items():
-        monkeypatch.setattr(learn_from_search, name, value)
+    monkeypatch.setattr(learn_from_search, "OWN_BATCHES", 2)
+    monkeypatch.setattr(fine_tuning, "STEPS_BETWEEN_SAVES", 3)
     old, result, data = tmp_path / "old.pt", tmp_path / "new.pt", tmp_path / "games.sgf"
     save_checkpoint(network, old)
     go_rl.write_records(random_records(network.game, 5), data)
-    step, steps = learn_from_search.Learner.step, []
+    step, steps = fine_tuning.Learner.step, []
 
     def interrupted_once(learner, *arguments):
         steps.append(learner.steps)
@@ -83,13 +94,14 @@ def test_only_the_same_run_resumes_and_its_result_remembers_its_records(network,
             raise KeyboardInterrupt
         step(learner, *arguments)
 
-    monkeypatch.setattr(learn_from_search.Learner, "step", interrupted_once)
+    monkeypatch.setattr(fine_tuning.Learner, "step", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        learn_from_search.learn(old, result, [data], 48)
-    for checkpoint, paths in ((result, [data]), (old, [])):
-        with pytest.raises(SystemExit, match="another checkpoint or other data"):
-            learn_from_search.learn(checkpoint, result, paths, 48)
-    learn_from_search.learn(old, result, [data], 48)
+        learn(old, result, "--data", data)
+    save_checkpoint(load_checkpoint(result), other := tmp_path / "other.pt")
+    for arguments in ([other, result, "--data", data], [old, result]):
+        with pytest.raises(SystemExit, match="other checkpoints or data"):
+            learn(*arguments)
+    learn(old, result, "--data", data)
     new = load_checkpoint(result)
     assert steps == [0, 1, 2, 3, 4, 3, 4, 5] and (new.experience.samples, len(new.experience.games)) == (48, 5)
     assert new.checksum() != network.checksum() and ties_of(new) and not result.with_suffix(".state").exists()
@@ -98,5 +110,31 @@ def test_only_the_same_run_resumes_and_its_result_remembers_its_records(network,
 def test_a_share_of_the_change_is_kept(network):
     learned = network.copy()
     learned.module.point_head.bias.data += 1
-    kept = learn_from_search.between(network, learned, 0.25)
+    kept = fine_tuning.between(network, learned, 0.25)
     assert (kept.module.point_head.bias - network.module.point_head.bias).tolist() == pytest.approx([0.25] * 3)
+
+
+def test_games_are_rehearsed_by_the_teachers_mean_and_crowded_boards_by_the_networks_own_opinion(network, rng):
+    teachers = [network.copy(), network.copy()]
+    for teacher, offset in zip(teachers, (1, -3), strict=True):
+        teacher.module.board_head[2].bias.data[2] += offset
+    *_, batch = islice(rehearse.rehearsal(network.game, network, teachers, 1.5, [], rng), 3)
+    own, first, second = (evaluator_of(each)(batch.planes) for each in (network, *teachers))
+    played = batch.policies.any(axis=1)
+    assert played.mean() == pytest.approx(0.93, abs=0.01) and not batch.policies[~batch.legal].any()
+    assert batch.leads == pytest.approx(np.where(played, (first.leads + second.leads) / 2, own.leads), abs=1e-3)
+    odds = np.where(played, 0.75 * (log_odds(first.values) + log_odds(second.values)), log_odds(own.values))
+    assert batch.values == pytest.approx(np.tanh(odds / 2), abs=1e-4)
+
+
+def test_a_rehearsal_leaves_the_doubts_and_never_replaces_a_teacher(network, tmp_path, monkeypatch):
+    monkeypatch.setattr(rehearse, "POINTS_IN_BATCH", 8 * 81)
+    old, teacher, result = (tmp_path / f"{name}.pt" for name in ("old", "teacher", "new"))
+    for path in (old, teacher):
+        save_checkpoint(network, path)
+    run = partial(learn, batches=partial(rehearse.batches, [teacher], 2.0), teachers=[teacher])
+    with pytest.raises(SystemExit, match="must be another file"):
+        run(old, teacher)
+    run(old, result)
+    new = load_checkpoint(result)
+    assert new.checksum() != network.checksum() and not new.module.doubt_head.weight.any()
