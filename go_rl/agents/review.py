@@ -21,7 +21,7 @@ LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
 _VISITS = 100
 _LONGER = 4  # times the visits, for the search that confirms a mistake
-_TRUSTED_VISITS = 200  # With fewer, a search only partly overrules the network alone, if that sees a smaller loss.
+_TRUSTED_VISITS = 200  # A shorter search often misreads a fight, so the network alone has a say too.
 _LONGEST_LINE = 6
 
 
@@ -41,6 +41,7 @@ class Mistake(NamedTuple):
 class _Verdict(NamedTuple):
     standing: float  # the lead of the player to move, or else the win rate
     line: tuple[int, ...]
+    priors: dict[int, float]  # by action
 
 
 def review_moves(
@@ -63,19 +64,21 @@ def review_moves(
     least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
     budget = visits or scaled_visits(_VISITS, game)
     longer = min(_LONGER * budget, MOST_VISITS)
+    networks_say = max(0, 1 - longer / _TRUSTED_VISITS)
     constants = replace(TUNED, margin_weight=1.0) if by_points else TUNED  # A won game's points count too.
     known: dict[Hashable, _Verdict] = {}
 
     def verdict(played: int, state: State, visits: int) -> _Verdict:
         if (searched := state_for_search(state)).is_terminal:
             lead = searched.score * (1 - 2 * state.to_play)
-            return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, ())
+            return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, (), {})
         if (key := (played, state.key, visits)) not in known:
             agent = PuctAgent(game, network, visits, np.random.default_rng(0), constants=constants)
             *_, last = agent.analyse(searched, None, visits)
             standing = last.lead if by_points else last.win_rate
             assert standing is not None
-            known[key] = _Verdict(standing, last.candidates[0].line)
+            priors = {each.action: each.prior for each in last.candidates}
+            known[key] = _Verdict(standing, last.candidates[0].line, priors)
         return known[key]
 
     def loss_of(index: int, state: State, action: int, best: int, visits: int) -> float:
@@ -89,11 +92,13 @@ def review_moves(
         """The largest losses are often mere errors, so the smaller estimate counts."""
         loss = math.inf
         for visits in (budget, longer):
-            line = verdict(index, state, visits).line
+            _, line, priors = verdict(index, state, visits)
+            if networks_say and priors.get(action, 0) > priors[line[0]]:
+                return None
             if (loss := min(loss, loss_of(index, state, action, line[0], visits))) < least:
                 return None
         unseen = max(0.0, loss - loss_of(index, state, action, line[0], 0))
-        loss = round(loss - unseen * max(0, 1 - longer / _TRUSTED_VISITS), 1 if by_points else 3)
+        loss = round(loss - unseen * networks_say, 1 if by_points else 3)
         losses = (loss, None) if by_points else (None, loss)
         played = Move(state.to_play, action)
         return Mistake(index + 1, played, _as_moves(state, line), *losses) if loss >= least else None

@@ -142,15 +142,17 @@ def test_an_early_pass_is_a_mistake_even_if_it_ends_the_game():
     assert white.points_lost > 5 and black.points_lost > 5
 
 
-def review_of_a1(monkeypatch, leads, best=None):
-    """With searches of 25 and 100 visits. By their visits, `leads` are White's after A1, and `best` Black's moves."""
+def review_of_a1(monkeypatch, leads, best=None, prior=0.1, visits=25):
+    """By the searches' visits, `leads` are White's after A1, and `best` are Black's moves, whose prior is 0.3."""
 
     def analyse(agent, state, time_limit, visits):
         lead = leads[visits] if state.moves == ((0, 0),) else 0.0
-        yield SimpleNamespace(lead=lead, candidates=[SimpleNamespace(line=((best or {}).get(visits, 40),))])
+        moves = ((best or {}).get(visits, 40), 0.3), (0, prior)
+        candidates = [SimpleNamespace(action=action, prior=chance, line=(action,)) for action, chance in moves]
+        yield SimpleNamespace(lead=lead, candidates=candidates)
 
     monkeypatch.setattr(PuctAgent, "analyse", analyse)
-    (mistake,) = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ai])"), visits=25)
+    (mistake,) = review_moves(read_sgf(b"(;SZ[9]KM[7.5];B[ai])"), visits=visits)
     return mistake
 
 
@@ -167,6 +169,12 @@ def test_the_longer_search_chooses_the_better_move(monkeypatch):
     leads = {0: 6.0, 25: 6.0, 100: 6.0}
     assert review_of_a1(monkeypatch, leads, best={100: 30}).better == ((0, 30),)
     assert review_of_a1(monkeypatch, leads, best={100: 0}) is None
+
+
+def test_only_a_long_search_overrules_the_network(monkeypatch):
+    leads = {0: 4.0, 25: 6.0, 50: 6.0, 100: 6.0, 200: 6.0}
+    assert review_of_a1(monkeypatch, leads, prior=0.4) is None
+    assert review_of_a1(monkeypatch, leads, prior=0.4, visits=50).points_lost == 6
 
 
 def test_wasted_moves_are_listed_although_the_game_is_won():
