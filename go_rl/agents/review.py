@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,9 @@ from go_rl.search.config import TUNED
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
 LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
+MOST_ALIKE = (
+    3  # mistakes with one better move. More are one oversight, or the network's misreading, and are listed once.
+)
 _VISITS = 100
 _LONGER = 4  # times the visits, for the search that confirms a mistake
 _TRUSTED_VISITS = 200  # A shorter search often misreads a fight, so the network alone has a say too.
@@ -113,7 +117,10 @@ def review_moves(
 
 def costliest(reviewed: Iterable[Mistake | None]) -> list[Mistake]:
     """The mistakes that are listed, the costliest first."""
-    return sorted(filter(None, reviewed), key=lambda each: -each.loss)[:MOST_LISTED]
+    ranked = sorted(filter(None, reviewed), key=lambda each: -each.loss)
+    better = [each.better[0].action for each in ranked]
+    is_kept = [better.count(action) <= MOST_ALIKE or better.index(action) == rank for rank, action in enumerate(better)]
+    return list(compress(ranked, is_kept))[:MOST_LISTED]
 
 
 def _is_finished(state: State) -> bool:

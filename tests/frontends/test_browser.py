@@ -441,6 +441,15 @@ def test_a_mistakes_row_shows_the_better_line_which_a_click_plays(visit, monkeyp
     says(page, "White played C2")
 
 
+def test_the_page_lists_a_better_move_once_if_it_is_missed_again_and_again(visit, monkeypatch):
+    better = [7, 7, 8, 7, 8, 7, 8]
+    mistakes = [Mistake(n, Move(n % 2, 0), (Move(n % 2, action),), 2.0 + n) for n, action in enumerate(better, 1)]
+    monkeypatch.setattr(analysis, "review_moves", lambda record, first: mistakes[first:])
+    open_file(page := visit(), b"(;SZ[9];B[aa];W[ca];B[ea];W[ga];B[ac];W[cc];B[ec])")
+    press(page, "Find mistakes")
+    expect(page.locator("#mistakes tbody button")).to_have_text(["7", "6", "5", "3"])
+
+
 def test_double_clicks_arrow_keys_and_hints(visit):
     page = visit()
     play(page, "C3")

@@ -9,7 +9,8 @@ from sgfmill import sgf, sgf_grammar
 
 from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.agents.neural import PuctAgent
-from go_rl.agents.review import review_moves
+from go_rl.agents.review import Mistake, costliest, review_moves
+from go_rl.games import Move
 from go_rl.records.sgf import read_sgf
 
 # Black's fifth move, A1, throws a turn away.
@@ -175,6 +176,12 @@ def test_only_a_long_search_overrules_the_network(monkeypatch):
     leads = {0: 4.0, 25: 6.0, 50: 6.0, 100: 6.0, 200: 6.0}
     assert review_of_a1(monkeypatch, leads, prior=0.4) is None
     assert review_of_a1(monkeypatch, leads, prior=0.4, visits=50).points_lost == 6
+
+
+def test_a_better_move_that_is_missed_again_and_again_is_listed_once():
+    better = [7, 7, 8, 7, 8, 7, 8]
+    mistakes = [Mistake(n, Move(n % 2, 0), (Move(n % 2, action),), 2.0 + n) for n, action in enumerate(better, 1)]
+    assert [each.number for each in costliest(mistakes)] == [7, 6, 5, 3]
 
 
 def test_wasted_moves_are_listed_although_the_game_is_won():

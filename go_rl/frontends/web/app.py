@@ -14,7 +14,7 @@ from werkzeug.exceptions import Conflict
 
 from go_rl.agents.base import Agent, Resignation, require_unfinished
 from go_rl.agents.courtesy import against_person
-from go_rl.agents.review import MOST_LISTED
+from go_rl.agents.review import MOST_ALIKE, MOST_LISTED
 from go_rl.agents.time_manager import TimeManager
 from go_rl.common.errors import InputError
 from go_rl.common.pauses import running_seconds
@@ -75,7 +75,8 @@ def create_app(pool: AgentPool, first_game: Game, hosts: Collection[str] = ()) -
     @app.get("/api/offer")
     def list_options() -> Json:
         agents = [options.describe(spec) for spec in pool.specs.values()]
-        limits = {"largestFile": LARGEST_FILE, "mostListed": MOST_LISTED, "seconds": pool.seconds}
+        limits = {"largestFile": LARGEST_FILE, "seconds": pool.seconds}
+        limits |= {"mostListed": MOST_LISTED, "mostAlike": MOST_ALIKE}
         return {"agents": agents, "rules": {name: rules._asdict() for name, rules in RULES.items()}, **limits}
 
     @app.post("/api/games/first")

@@ -17,8 +17,17 @@ function shared() {
 }
 
 const isRunning = () => state.review?.done < state.review?.actions.length && shared() === state.review.actions.length;
-const costliest = () =>
-  [...state.review.mistakes].sort((one, other) => other.pointsLost - one.pointsLost).slice(0, state.options.mostListed);
+
+/** As in agents/review.py. The page has to choose, since its review grows and may be undone. */
+function costliest() {
+  const { mostListed, mostAlike } = state.options;
+  const ranked = [...state.review.mistakes].sort((one, other) => other.pointsLost - one.pointsLost);
+  const isKept = (mistake) => {
+    const alike = ranked.filter(({ better }) => better[0] === mistake.better[0]);
+    return alike.length <= mostAlike || alike[0] === mistake;
+  };
+  return ranked.filter(isKept).slice(0, mostListed);
+}
 
 /** The listed move that was played in the position on the board. */
 export function mistakeInView() {
