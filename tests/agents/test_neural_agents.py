@@ -12,6 +12,7 @@ from go_rl.agents import neural
 from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.agents.neural import PuctAgent
 from go_rl.nets.checkpoint import load_checkpoint
+from go_rl.records.sgf import read_sgf
 
 GO = load_game()
 # Black's stone in the top right corner is dead, and White wins by 16.5 once it is captured.
@@ -115,3 +116,13 @@ def test_the_large_network_sees_that_a_ring_without_an_eye_is_dead():
     state = game.position(black=np.flatnonzero(ring).tolist(), white=np.flatnonzero(white).tolist())
     *_, analysis = load_agent("puct", game).analyse(state, visits=0)
     assert analysis.ownership.ravel()[ring].mean() < -0.5
+
+
+def test_a_ring_with_only_false_eyes_loses_the_game_although_it_surrounds_a_living_group():
+    (state,) = read_sgf(
+        b"(;SZ[19]KM[7.5]PL[B]AB[ja][aj][sj][js][bb:rb][br:rr][bc:bq][rc:rq]"
+        b"[ff][hf:if][kf:nf][fg:ng][fh:gh][gi][fj:gm][mh:ni][mj][mk:nl][hm:mm][fn:in][kn:nn]"
+        b"AW[cc:qc][cq:qq][cd:cp][qd:qp][jd][dj][pj][jp][ee:oe][eo:oo][ef:en][of:on][hh:li][hj][jj][lj][hk:ll])"
+    ).states()
+    *_, analysis = load_agent("puct", state.game).analyse(state, visits=400)
+    assert analysis.win_rate < 0.05 and analysis.lead == pytest.approx(-96.5, abs=20)
