@@ -74,7 +74,7 @@ def learn(options: argparse.Namespace, config: LearnerConfig, batches: Batches, 
         games = np.union1d(games, marks)
 
     learner = Learner(new, config, "cpu")
-    origin = [records.digest, *(load_checkpoint(each).checksum() for each in sources)]
+    origin = [records.digest, start.checksum(), *(load_checkpoint(each).checksum() for each in teachers)]
     if state.exists():
         if (saved := torch.load(state)).get("origin") != origin:
             raise SystemExit(f"{state} is from a run with other checkpoints or data: choose another result")

@@ -22,6 +22,10 @@ def log_odds(values: np.ndarray) -> np.ndarray:
     return 2 * np.arctanh(values.astype(np.float64).clip(-1 + 1e-7, 1 - 1e-7))
 
 
+def sharpened(values: np.ndarray, factor: float) -> np.ndarray:
+    return np.tanh(factor * log_odds(values) / 2)
+
+
 def first_position(game: Go, records: Sequence[Dataset], rng: np.random.Generator) -> Batch:
     """An unfinished one from the `records`, which have equal shares, or else a random opening."""
     if not records:

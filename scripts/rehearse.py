@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Give a network back the strength that it lost by learning large dead groups, and keep that lesson.
+"""Bring a network that has learned large dead groups back towards its earlier play, and keep that lesson.
 
 In games it learns the mean opinion of some teachers, such as its earlier selves, and on crowded boards it is held to
-its own. Neither target has any noise, so few samples are enough.
+its own. No match has yet shown that this restores its strength.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from fine_tuning import LEARNER, learn, parser_for, weights_of
-from positions import crowded_position, first_position, log_odds, opinion, position, stacked
+from positions import crowded_position, first_position, opinion, position, sharpened, stacked
 
 from go_rl.games import Batch, Go
 from go_rl.games.go.planes import ENCODER
@@ -52,7 +52,7 @@ def rehearsal(
             moves_left[slot] = rng.exponential(MOVES_AFTER_RECORD if is_recorded else game.size**2)
         planes = ENCODER.encode(states, legal := states.legal_mask())
         policies, targets = opinion(others, planes, legal)
-        targets[:, 0] = np.tanh(sharpness * log_odds(targets[:, 0]) / 2)
+        targets[:, 0] = sharpened(targets[:, 0], sharpness)
         crowded = stacked([crowded_position(game, rng) for _ in range(size - games)])
         _, kept = opinion([own], crowded.planes, crowded.legal)
         yield stacked([*map(position, planes, legal, policies, targets), *map(position, *crowded[:3], kept)])

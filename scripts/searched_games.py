@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from positions import crowded_position, first_position, log_odds, opinion, position, stacked
+from positions import crowded_position, first_position, log_odds, opinion, position, sharpened, stacked
 
 from go_rl.games import Batch, Go, State
 from go_rl.games.base import KOMI_UNIT, PLANE_UNIT
@@ -161,5 +161,5 @@ class SearchedGames:
         policies += OLD_POLICY_SHARE * (1 - old_targets[:, :1] ** 2) * (old_policies - policies)
         if is_close:
             targets += OLD_ESTIMATE_SHARE * (old_targets - targets)
-        targets[:, 0] = np.tanh(SHARPNESS * log_odds(targets[:, 0]) / 2)
+        targets[:, 0] = sharpened(targets[:, 0], SHARPNESS)
         return list(map(position, planes, legal, policies, targets))

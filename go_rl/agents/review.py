@@ -20,9 +20,7 @@ from go_rl.search.config import TUNED
 LEAST_LOSS = 2.0  # in points; a smaller difference is within the network's error
 LEAST_WIN_RATE_LOSS = 0.05  # likewise, for a network that estimates no lead
 MOST_LISTED = 10
-MOST_ALIKE = (
-    3  # mistakes with one better move. More are one oversight, or the network's misreading, and are listed once.
-)
+MOST_ALIKE = 3  # More mistakes with one better move are one oversight, or a misreading, and are listed once.
 _VISITS = 100
 _LONGER = 4  # times the visits, for the search that confirms a mistake
 _TRUSTED_VISITS = 200  # A shorter search often misreads a fight, so the network alone has a say too.
@@ -101,8 +99,9 @@ def review_moves(
                 return None
             if (loss := min(loss, loss_of(index, state, action, line[0], visits))) < least:
                 return None
-        unseen = max(0.0, loss - loss_of(index, state, action, line[0], 0))
-        loss = round(loss - unseen * networks_say, 1 if by_points else 3)
+        if networks_say:
+            loss -= networks_say * max(0.0, loss - loss_of(index, state, action, line[0], 0))
+        loss = round(loss, 1 if by_points else 3)
         losses = (loss, None) if by_points else (None, loss)
         played = Move(state.to_play, action)
         return Mistake(index + 1, played, _as_moves(state, line), *losses) if loss >= least else None
