@@ -57,8 +57,8 @@ class Muon(torch.optim.Optimizer):
             velocity = state.setdefault("velocity", torch.zeros_like(gradients.flatten(2)))
             velocity.lerp_(gradients.flatten(2), 1 - group["momentum"])
             momentum = gradients.lerp(velocity.view_as(gradients), group["momentum"])
-            updates = orthogonalise((inputs @ momentum @ points).flatten(2))
-            updates = (inputs @ updates.view_as(gradients) @ points).flatten(2)
+            updates = orthogonalise(_whitened(momentum, inputs, points))
+            updates = _whitened(updates.view_as(gradients), inputs, points)
             # Each gets the length of an orthogonal matrix again.
             updates *= min(updates.shape[1:]) ** 0.5 / (updates.norm(dim=(1, 2), keepdim=True) + 1e-7)
 
@@ -74,11 +74,19 @@ class Muon(torch.optim.Optimizer):
                     state[f"{axis}_whitening"].copy_(whitening(state[axis]))
 
 
+def _whitened(kernels: Tensor, inputs: Tensor, points: Tensor) -> Tensor:
+    """[n, outputs, inputs, points] kernels between two whitenings, as [n, outputs, inputs * points].
+
+    With `@`, each output would get a small product of its own, which is five times slower at 96 channels.
+    """
+    return torch.einsum("nij,nojp,npq->noiq", inputs, kernels, points).flatten(2)
+
+
 def _track(state: dict[str, Tensor], axis: str, rows: Tensor) -> Tensor:
-    """Add [n, count, size] rows of gradients to an axis's covariances. Returns its [n, 1, size, size] whitening."""
+    """Add [n, count, size] rows of gradients to an axis's covariances. Returns its [n, size, size] whitening."""
     if axis not in state:
         count, _, size = rows.shape
         state[axis] = rows.new_zeros(count, size, size)
         state[f"{axis}_whitening"] = torch.eye(size).to(rows).repeat(count, 1, 1)
     state[axis].baddbmm_(rows.mT, rows, beta=_MEMORY, alpha=1 - _MEMORY)
-    return state[f"{axis}_whitening"][:, None]
+    return state[f"{axis}_whitening"]
