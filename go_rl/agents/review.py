@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from go_rl.agents.networks import load_network
+from go_rl.agents.networks import LoadedNetwork, load_network
 from go_rl.agents.neural import MOST_VISITS, PuctAgent, scaled_visits
 from go_rl.common.errors import InputError
-from go_rl.games import Move, State
+from go_rl.games import Game, Move, State
 from go_rl.games.go.counting.life import judge
 from go_rl.games.go.game import count, state_for_search
 from go_rl.records.record import Record
@@ -46,6 +46,54 @@ class _Verdict(NamedTuple):
     priors: dict[int, float]  # by action
 
 
+class _Reviewer:
+    """Judges the moves of one game. An `index` is the number of moves before a state."""
+
+    def __init__(self, game: Game, network: LoadedNetwork, visits: int) -> None:
+        self._game, self._network, self._budgets = game, network, (visits, min(_LONGER * visits, MOST_VISITS))
+        self._constants = replace(TUNED, margin_weight=1.0) if network.has_lead else TUNED  # A won game's points count.
+        self._known: dict[Hashable, _Verdict] = {}
+
+    def mistake(self, index: int, state: State, action: int) -> Mistake | None:
+        """The largest losses are often mere errors, so the smaller estimate counts."""
+        by_points, loss = self._network.has_lead, math.inf
+        least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
+        networks_say = max(0, 1 - self._budgets[-1] / _TRUSTED_VISITS)
+        for visits in self._budgets:
+            _, line, priors = self._verdict(index, state, visits)
+            if networks_say and priors.get(action, 0) > priors[line[0]]:
+                return None
+            if (loss := min(loss, self._loss(index, state, action, line[0], visits))) < least:
+                return None
+        if networks_say:
+            loss -= networks_say * max(0.0, loss - self._loss(index, state, action, line[0], 0))
+        loss = round(loss, 1 if by_points else 3)
+        losses = (loss, None) if by_points else (None, loss)
+        played = Move(state.to_play, action)
+        return Mistake(index + 1, played, _as_moves(state, line), *losses) if loss >= least else None
+
+    def _loss(self, index: int, state: State, action: int, best: int, visits: int) -> float:
+        """Both positions have the same player to move and the same search, so much of the network's bias cancels."""
+        if action == best:
+            return 0.0
+        after_played, after_best = (self._verdict(index + 1, state.play(each), visits) for each in (action, best))
+        return after_played.standing - after_best.standing
+
+    def _verdict(self, index: int, state: State, visits: int) -> _Verdict:
+        by_points = self._network.has_lead
+        if (searched := state_for_search(state)).is_terminal:
+            lead = searched.score * (1 - 2 * state.to_play)
+            return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, (), {})
+        if (key := (index, state.key, visits)) not in self._known:
+            agent = PuctAgent(self._game, self._network, visits, np.random.default_rng(0), constants=self._constants)
+            *_, last = agent.analyse(searched, None, visits)
+            standing = last.lead if by_points else last.win_rate
+            assert standing is not None
+            priors = {each.action: each.prior for each in last.candidates}
+            self._known[key] = _Verdict(standing, last.candidates[0].line, priors)
+        return self._known[key]
+
+
 def review_moves(
     record: Record,
     first: int = 0,
@@ -62,50 +110,7 @@ def review_moves(
     network = load_network(checkpoint, game.for_search(), trust, device=device)
     if not network.has_value:
         raise InputError(f"{checkpoint} has only a policy, and a review needs a value")
-    by_points = network.has_lead
-    least = LEAST_LOSS if by_points else LEAST_WIN_RATE_LOSS
-    budget = visits or scaled_visits(_VISITS, game)
-    longer = min(_LONGER * budget, MOST_VISITS)
-    networks_say = max(0, 1 - longer / _TRUSTED_VISITS)
-    constants = replace(TUNED, margin_weight=1.0) if by_points else TUNED  # A won game's points count too.
-    known: dict[Hashable, _Verdict] = {}
-
-    def verdict(played: int, state: State, visits: int) -> _Verdict:
-        if (searched := state_for_search(state)).is_terminal:
-            lead = searched.score * (1 - 2 * state.to_play)
-            return _Verdict(lead if by_points else float(np.sign(lead) + 1) / 2, (), {})
-        if (key := (played, state.key, visits)) not in known:
-            agent = PuctAgent(game, network, visits, np.random.default_rng(0), constants=constants)
-            *_, last = agent.analyse(searched, None, visits)
-            standing = last.lead if by_points else last.win_rate
-            assert standing is not None
-            priors = {each.action: each.prior for each in last.candidates}
-            known[key] = _Verdict(standing, last.candidates[0].line, priors)
-        return known[key]
-
-    def loss_of(index: int, state: State, action: int, best: int, visits: int) -> float:
-        """Both positions have the same player to move and the same search, so much of the network's bias cancels."""
-        if action == best:
-            return 0.0
-        after_played, after_best = (verdict(index + 1, state.play(each), visits) for each in (action, best))
-        return after_played.standing - after_best.standing
-
-    def mistake(index: int, state: State, action: int) -> Mistake | None:
-        """The largest losses are often mere errors, so the smaller estimate counts."""
-        loss = math.inf
-        for visits in (budget, longer):
-            _, line, priors = verdict(index, state, visits)
-            if networks_say and priors.get(action, 0) > priors[line[0]]:
-                return None
-            if (loss := min(loss, loss_of(index, state, action, line[0], visits))) < least:
-                return None
-        if networks_say:
-            loss -= networks_say * max(0.0, loss - loss_of(index, state, action, line[0], 0))
-        loss = round(loss, 1 if by_points else 3)
-        losses = (loss, None) if by_points else (None, loss)
-        played = Move(state.to_play, action)
-        return Mistake(index + 1, played, _as_moves(state, line), *losses) if loss >= least else None
-
+    mistake = _Reviewer(game, network, visits or scaled_visits(_VISITS, game)).mistake
     for index, (state, action) in enumerate(zip(record.states(game), record.moves[:, 1].tolist(), strict=False)):
         if index < first:
             continue
