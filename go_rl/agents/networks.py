@@ -4,6 +4,7 @@ import hashlib
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from go_rl.common.errors import InputError
 from go_rl.common.files import PACKAGED, read_file, user_path, version_of
 from go_rl.common.plugins import is_user_code
-from go_rl.games import Game, Go, State, stored_game
+from go_rl.games import Batch, Game, Go, State, stored_game
 from go_rl.games.base import Encoder
 from go_rl.games.symmetry import inverse, transform, transform_planes
 from go_rl.nets.backends.tied.evaluator import TiedEvaluator
@@ -120,7 +121,7 @@ def _load(path: Path, version: object, game: Game, trust: bool, precision: str, 
     if (device, precision, path) == ("cpu", "auto", shipped_network(game)) and converted_copy(path).exists():
         with np.load(converted_copy(path)) as arrays:
             shipped = TiedEvaluator(Weights(**arrays), game)
-        return LoadedNetwork(shipped, load_encoder(SHIPPED_ENCODER, game), shipped.ownership)
+        return LoadedNetwork(shipped, _for_one_size(load_encoder(SHIPPED_ENCODER, game), game), shipped.ownership)
     # torch takes seconds to import, so it is imported only where it is needed.
     from go_rl.nets.checkpoint import load_checkpoint
 
@@ -143,4 +144,16 @@ def ready_to_play(network: "Network", precision: str, device: str) -> LoadedNetw
     heads = TorchEvaluator(network) if isinstance(evaluator, CudaEvaluator) else evaluator  # Its graphs only evaluate.
     ownership_head = heads.ownership if "ownership" in network.heads else None
     has_value, has_lead = "value" in network.heads, LEAD in network.try_out(network.game)
-    return LoadedNetwork(evaluator, network.encoder, ownership_head, has_value, has_lead, heads.all_heads)
+    encoder = _for_one_size(network.encoder, network.game)
+    return LoadedNetwork(evaluator, encoder, ownership_head, has_value, has_lead, heads.all_heads)
+
+
+def _for_one_size(encoder: Encoder, game: Game) -> Encoder:
+    """An evaluator is built for one board, and would fail on another without saying why."""
+
+    def encode(states: Batch, legal: np.ndarray) -> np.ndarray:
+        if (size := states.game.size) != game.size:
+            raise InputError(f"the agent was loaded for {game.size}x{game.size}, but the position is {size}x{size}")
+        return encoder.encode(states, legal)
+
+    return replace(encoder, encode=encode)

@@ -11,6 +11,7 @@ from go_rl import load_agent, load_game
 from go_rl.agents import neural
 from go_rl.agents.networks import SHIPPED_SMALL
 from go_rl.agents.neural import PuctAgent
+from go_rl.common.errors import InputError
 from go_rl.nets.checkpoint import load_checkpoint
 from go_rl.records.sgf import read_sgf
 
@@ -105,6 +106,12 @@ def test_float32_gives_the_exact_value_and_int8_a_rounded_one():
     exact = (network.module(torch.from_numpy(state.observe()[None]))["value"].item() + 1) / 2
     agents = (load_agent("policy", game, checkpoint=SHIPPED_SMALL, precision=each) for each in ("float32", "int8"))
     assert [abs(next(agent.analyse(state)).win_rate - exact) < 1e-5 for agent in agents] == [True, False]
+
+
+@pytest.mark.parametrize("name", ["policy", "policy:precision=float32", "best:level=1", "alphabeta:heuristic=learned"])
+def test_a_position_of_another_size_is_refused_with_both_sizes(name):
+    with pytest.raises(InputError, match="loaded for 9x9, but the position is 13x13"):
+        load_agent(name, load_game("go")).get_move(load_game("go:size=13").initial_state())
 
 
 def test_the_large_network_sees_that_a_ring_without_an_eye_is_dead():
